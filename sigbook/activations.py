@@ -18,6 +18,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, NDArray
 
+from .errors import InputError
+
 Floats = NDArray[np.floating]
 FEW_CLASSES = 32  # affects only speed
 
@@ -33,10 +35,10 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
         if array.dtype == object and not any(isinstance(item, str | bytes) for item in array.flat):
             array = array.astype(float)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
+        raise InputError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
     if array.dtype.kind not in "biuf":
         found = "text" if array.dtype.kind in "OSUT" else array.dtype.name
-        raise ValueError(f"{name} must hold real numbers, not {found}.")
+        raise InputError(f"{name} must hold real numbers, not {found}.")
     precision = np.promote_types(array.dtype, np.float32) if array.dtype.kind == "f" else np.float64
     return array.astype(precision, copy=False)
 
@@ -185,7 +187,7 @@ def _probabilities(p: ArrayLike) -> Floats:
     p = as_floats(p, "p")
     outside = (p < 0) | (p > 1)
     if outside.any():
-        raise ValueError(f"p must be a probability, from 0 to 1, but it holds {p[outside][0]}.")
+        raise InputError(f"p must be a probability, from 0 to 1, but it holds {p[outside][0]}.")
     return p
 
 
@@ -194,9 +196,9 @@ def _below_largest(z: Floats, axis: int) -> Floats:
     """A new array of z - max(z) along the axis, in which every largest logit is 0, even an infinite one."""
     z = np.atleast_1d(z)
     if not isinstance(axis, int | np.integer):
-        raise ValueError(f"axis must be one whole number, the axis of the classes, not {axis!r}.")
+        raise InputError(f"axis must be one whole number, the axis of the classes, not {axis!r}.")
     if z.shape[normalize_axis_index(axis, z.ndim)] == 0:
-        raise ValueError(f"Softmax needs at least one class, but axis {axis} of the logits is empty.")
+        raise InputError(f"Softmax needs at least one class, but axis {axis} of the logits is empty.")
     # NumPy is slow along many short rows, so store a batch with few classes one class after another.
     few_classes = z.shape[axis] < FEW_CLASSES and z.strides[axis] == z.itemsize
     shifted = z.swapaxes(axis, 0).copy().swapaxes(0, axis) if few_classes else z
@@ -206,7 +208,7 @@ def _below_largest(z: Floats, axis: int) -> Floats:
         ruled_out = np.argwhere(np.isneginf(largest.squeeze(axis)))
         if len(ruled_out):
             row = f" in row {', '.join(map(str, ruled_out[0]))}" if z.ndim > 1 else " in the row"
-            raise ValueError(f"Every logit{row} is -inf, so no class is possible.")
+            raise InputError(f"Every logit{row} is -inf, so no class is possible.")
         shifted[z == largest] = 0
     return shifted
 

@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from .errors import InputError
 from .kernels import Array, kernel
 
 u = sp.Symbol("u", real=True)
@@ -62,7 +63,7 @@ class Curve:
 
     def _at(self, argument: ArrayLike, shapes: Mapping[str, float]) -> list[Array]:
         if set(shapes) != set(self.parameters[4:]):
-            raise ValueError(f"The {self.name} curve takes {', '.join(['u', *self.parameters[4:]])}.")
+            raise InputError(f"The {self.name} curve takes {', '.join(['u', *self.parameters[4:]])}.")
         with np.errstate(all="ignore"):
             return self.evaluate(np.asarray(argument, float), [shapes[str(s)] for s in self.shapes])
 
@@ -146,7 +147,7 @@ def as_curve(curve: str | Curve | sp.Expr, log_x: bool = False, mirror: bool = F
     elif isinstance(curve, str) and curve.lower() in CURVES:
         curve = CURVES[curve.lower()]
     elif not isinstance(curve, Curve):
-        raise ValueError(
+        raise InputError(
             f"Unknown curve {curve!r}. Choose from {', '.join(CURVES)}, or give a SymPy expression."
         )
     if log_x and not curve.log_x:
@@ -159,7 +160,7 @@ def _from_formula(formula: sp.Expr) -> Curve:
     symbols = formula.free_symbols
     variables = [symbol for symbol in symbols if len(symbols) == 1 or symbol.name == "u"]
     if len(variables) != 1 or {symbol.name for symbol in symbols - set(variables)} & set(COMMON):
-        raise ValueError(
+        raise InputError(
             "A shape is a formula in one symbol, or in u and shape parameters with names of their own. "
             "To fit any other model of x, give each parameter a value in start=."
         )
@@ -170,7 +171,7 @@ def _from_formula(formula: sp.Expr) -> Curve:
         low, high = values[0], values[-1]
         scaled = (values - low) / (high - low)
     if not (np.diff(scaled).min() > -1e-9 and scaled[70] < 1e-4 and scaled[-70] > 1 - 1e-4):
-        raise ValueError(
+        raise InputError(
             f"{formula} is not S-shaped: it must run from one plateau to another without turning back."
         )
     if abs(low) + abs(high - 1) < 1e-12:
@@ -195,5 +196,5 @@ def from_abcd(a: float, b: float, c: float, d: float) -> dict[str, float]:
     {'lower': 0, 'upper': 10, 'rate': 2, 'center': 3.0}
     """
     if b == 0:
-        raise ValueError("With b = 0 the curve is flat, and has no center.")
+        raise InputError("With b = 0 the curve is flat, and has no center.")
     return {"lower": d - abs(c), "upper": d + abs(c), "rate": b if c >= 0 else -b, "center": -a / b}

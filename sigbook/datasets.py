@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from .errors import InputError
+
 FOLDER = Path(__file__).parent / "data"
 CREDITS = json.loads((FOLDER / "credits.json").read_text(encoding="utf-8"))
 
 
 def _entry(name: str) -> dict[str, str]:
     if name not in CREDITS:
-        raise ValueError(f"There is no data set {name!r}. Choose from: {', '.join(CREDITS)}.")
+        raise InputError(f"There is no data set {name!r}. Choose from: {', '.join(CREDITS)}.")
     return CREDITS[name]
 
 

@@ -16,6 +16,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .errors import InputError
 from .kernels import Array
 from .show.report import Report, Reported, number
 
@@ -105,16 +106,16 @@ def _steps_to_record(steps: int) -> np.ndarray:
 
 def _check(cost: Callable, gradient: Callable, start: Array, step_size: float, steps: int) -> None:
     if not (callable(cost) and callable(gradient)):
-        raise ValueError("cost and gradient must be functions. sympy.lambdify makes one from a formula.")
+        raise InputError("cost and gradient must be functions. sympy.lambdify makes one from a formula.")
     if not (isinstance(step_size, Real) and 0 < step_size < np.inf):
-        raise ValueError(f"step_size must be a positive number, not {step_size!r}.")
+        raise InputError(f"step_size must be a positive number, not {step_size!r}.")
     if not (isinstance(steps, Real) and steps >= 0 and steps % 1 == 0):
-        raise ValueError(f"steps must be a whole number, 0 or more, not {steps!r}.")
+        raise InputError(f"steps must be a whole number, 0 or more, not {steps!r}.")
     value, slope = cost(start), np.asarray(gradient(start), dtype=float)
     if np.ndim(value):
-        raise ValueError(f"The cost must be one number, but it has shape {np.shape(value)}.")
+        raise InputError(f"The cost must be one number, but it has shape {np.shape(value)}.")
     if slope.shape != start.shape:
-        raise ValueError(f"The gradient has shape {slope.shape}, but the start has shape {start.shape}.")
+        raise InputError(f"The gradient has shape {slope.shape}, but the start has shape {start.shape}.")
     for name, values in (("start", start), ("cost at the start", value), ("gradient at the start", slope)):
         if not np.isfinite(values).all():
-            raise ValueError(f"The {name} is not finite: {values}.")
+            raise InputError(f"The {name} is not finite: {values}.")

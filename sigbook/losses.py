@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .activations import Floats, as_floats, log_softmax, sigmoid
+from .errors import InputError
 
 Reduction = Literal["mean", "sum", "none"]
 
@@ -100,11 +101,11 @@ def _weighted(weights: Floats, values: Floats) -> Floats:
 
 def _divisor(logs: Floats, reduction: Reduction) -> int:
     if reduction not in get_args(Reduction):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
+        raise InputError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
     if reduction != "mean":
         return 1
     if logs.size == 0:
-        raise ValueError("There are no rows of logits, so there is no mean loss.")
+        raise InputError("There are no rows of logits, so there is no mean loss.")
     return logs.size // logs.shape[-1]
 
 
@@ -112,18 +113,18 @@ def _log_probabilities_and_targets(logits: ArrayLike, labels: ArrayLike) -> tupl
     """log S and Y, with the shape and precision of the logits."""
     logs, labels = log_softmax(logits), as_floats(labels, "The labels")
     if logs.ndim == 0:
-        raise ValueError("The logits must be a row with one number for each class, not a single number.")
+        raise InputError("The logits must be a row with one number for each class, not a single number.")
     if labels.shape == logs.shape[:-1]:
         return logs, _one_hot(labels, logs.shape[-1]).astype(logs.dtype)
     if labels.shape != logs.shape:
-        raise ValueError(
+        raise InputError(
             f"Logits of shape {logs.shape} need class numbers of shape {logs.shape[:-1]} or "
             f"probability rows of shape {logs.shape}, but the labels have shape {labels.shape}."
         )
     valid = (labels >= 0).all(-1) & (np.abs(labels.sum(-1) - 1) < 1e-5)
     if not valid.all():
         row = ", ".join(map(str, np.argwhere(np.atleast_1d(~valid))[0]))
-        raise ValueError(
+        raise InputError(
             "Labels with the shape of the logits must be probabilities that add up to 1, "
             f"but row {row} is {labels[~valid][0]}."
         )
@@ -133,7 +134,7 @@ def _log_probabilities_and_targets(logits: ArrayLike, labels: ArrayLike) -> tupl
 def _one_hot(labels: Floats, classes: int) -> NDArray[np.bool_]:
     valid = (labels >= 0) & (labels < classes) & (labels == np.floor(labels))
     if not valid.all():
-        raise ValueError(
+        raise InputError(
             f"With {classes} classes a label must be a whole number from 0 to {classes - 1}, "
             f"not {labels[~valid][0]:g}."
         )
@@ -148,9 +149,9 @@ def _logits_and_counts(
     try:
         np.broadcast_shapes(z.shape, k.shape, n.shape)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"The shapes of the logits {z.shape}, successes {k.shape} and trials {n.shape} do not match."
         ) from None
     if not ((k >= 0) & (k <= n) & (n < np.inf)).all():
-        raise ValueError("successes must lie between 0 and trials, and both must be finite.")
+        raise InputError("successes must lie between 0 and trials, and both must be finite.")
     return z, k.astype(z.dtype, copy=False), (n - k).astype(z.dtype, copy=False)

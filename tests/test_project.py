@@ -15,7 +15,7 @@ from tools.chapters import ROOT
 PACKAGE = ROOT / "sigbook"
 # A part may import those on earlier lines, and those before it on its own line.
 LAYERS = """
-    kernels curves activations losses datasets
+    errors kernels curves activations losses datasets
     fitting regression mixed
     show descent
     models
@@ -63,8 +63,10 @@ def test_imports_point_one_way():
 
 
 def test_proofs_need_only_sympy():
-    used = {tuple(name[:2]) for path in (PACKAGE / "proofs").glob("*.py") for name in imports(path)}
-    outside = {name[0] for name in used - {("sigbook", "proofs")}} - sys.stdlib_module_names
+    used = {tuple(name[:2]) for path in (PACKAGE / "proofs").rglob("*.py") for name in imports(path)}
+    outside = {
+        name[0] for name in used - {("sigbook", "proofs"), ("sigbook", "errors")}
+    } - sys.stdlib_module_names
     assert "sympy" in outside and outside <= {"sympy", "mpmath"}  # SymPy is built on mpmath
 
 

@@ -4,10 +4,12 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
+from ..errors import InputError
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message}. See {self.prog} --help.")
+        raise InputError(f"{message}. See {self.prog} --help.")
 
 
 def _fixed(text: str) -> tuple[str, str]:

@@ -5,6 +5,8 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..errors import InputError
+
 PACKAGE = Path(__file__).parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.
 NOTEBOOKS = PACKAGE / "notebooks" if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent / "notebooks"
@@ -34,7 +36,7 @@ def copy_book(folder: Path) -> None:
 def open_book(folder: Path) -> None:
     """Run JupyterLab until the reader stops it. It makes its own token."""
     if find_spec("jupyterlab") is None:
-        raise ValueError(
+        raise InputError(
             'JupyterLab is not installed. It comes with the `book` extra: run pip install ".[book]" in '
             'the project\'s folder, or pip install "sigbook[book] @ git+URL" with its address.'
         )

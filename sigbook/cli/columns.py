@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..files.table import Table, some
 from ..files.values import is_value
 
@@ -24,7 +25,7 @@ class Columns:
     def __init__(self, flags: Namespace) -> None:
         self.trials = int(flags.trials) if (flags.trials or "").isdecimal() else None
         if self.trials == 0:
-            raise ValueError("--trials needs a column, or a whole number above 0.")
+            raise InputError("--trials needs a column, or a whole number above 0.")
         roles = {"x": flags.x, "by": flags.by, "weights": flags.weights}
         roles["trials"] = flags.trials if self.trials is None else None
         given = {role: name for role, name in roles.items() if name is not None}
@@ -34,7 +35,7 @@ class Columns:
         self.ys = [table.find(name) for name in flags.y]
         taken = [*self.roles.values(), *self.ys]
         if len(set(taken)) < len(taken):
-            raise ValueError(f"A column can play only one part, but you chose {some(map(repr, taken))}.")
+            raise InputError(f"A column can play only one part, but you chose {some(map(repr, taken))}.")
         if not (flags.x and flags.y):
             self._choose([name for name in table.columns if name not in taken])
         self.by = self.roles.pop("by", None)
@@ -48,7 +49,7 @@ class Columns:
             x = self.roles["x"] = next(filter(set(numeric).__contains__, table.measured), numeric[0])
             nameless = is_value(table.header[x]) or (not table.header[x] and len(numeric) > 2 - bool(self.ys))
             if nameless or table.columns[x].count("") > len(table.rows) / 2:
-                raise ValueError(
+                raise InputError(
                     f"Column {x!r} {'has no name' if nameless else 'is mostly empty'}, "
                     "so it may not be x. Choose one with --x. If each curve is a row, give --transpose, "
                     "and if the file holds more than the table, give --rows FIRST:LAST, header first."
@@ -58,7 +59,7 @@ class Columns:
         self.ys = self.ys or list(filter(set(numeric).__contains__, table.measured)) or numeric
         if "x" not in self.roles or not self.ys:
             besides = " besides that of --by" * ("by" in self.roles)
-            raise ValueError(
+            raise InputError(
                 f"A fit needs two columns of numbers{besides}. The file has {some(map(repr, table.columns))}."
             )
         used = {self.roles["x"], *self.ys}
@@ -78,7 +79,7 @@ class Columns:
         if nameless := groups.pop(None, []):
             self.table.notes.append(f"Left out because {self.by!r} is missing: {self.table.where(nameless)}.")
         if not groups:
-            raise ValueError(f"Column {self.by!r} is empty, so there are no groups.")
+            raise InputError(f"Column {self.by!r} is empty, so there are no groups.")
         return {
             f"{group}: {y}" if len(self.ys) > 1 else str(group): (y, places)
             for group, places in groups.items()
@@ -90,13 +91,13 @@ class Columns:
         read: dict[str, Any] = {role: self._values(name, places) for role, name in names.items()}
         for role, name in names.items():
             if role != "x" and read[role].dtype.kind == "M":
-                raise ValueError(f"Column {name!r} holds dates, which only x may. Give --x and --y.")
+                raise InputError(f"Column {name!r} holds dates, which only x may. Give --x and --y.")
             if (absent := pd.isna(read[role]) & complete).any():
                 rows = self.table.where(np.asarray(places)[absent])
                 self.table.notes.append(f"Left out because {name!r} is missing: {rows}.")
                 complete &= ~absent
         if not complete.any():
-            raise ValueError(f"No row has a value in each of {some(map(repr, names.values()))}.")
+            raise InputError(f"No row has a value in each of {some(map(repr, names.values()))}.")
         if self.trials is not None:
             read["trials"] = np.full(len(places), self.trials)
         arguments = {role: pd.Series(column[complete], name=names.get(role)) for role, column in read.items()}

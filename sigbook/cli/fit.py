@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..files import values
 from ..files.table import Table
 from ..models.groups import fit_groups
@@ -26,7 +27,7 @@ def run(flags: Namespace) -> None:
     columns = Columns(flags)
     table, curves = columns.table, columns.curves()
     if flags.share and (flags.cumulative or len(curves) < 2):
-        raise ValueError("--share needs several curves (see --by), and does not work with --cumulative.")
+        raise InputError("--share needs several curves (see --by), and does not work with --cumulative.")
 
     series, fits, errors = {}, {}, {}
     for name, (y, places) in tqdm(curves.items(), unit=" curves", delay=2, leave=False, disable=None):
@@ -41,7 +42,7 @@ def run(flags: Namespace) -> None:
         except ValueError as error:
             errors[name] = _for_shell(str(error), table, series[name].places)
     if len(errors) == len(curves):
-        raise ValueError(next(iter(errors.values())))
+        raise InputError(next(iter(errors.values())))
 
     if flags.share:
         shared = ",".join(flags.share).lower().replace(",", " ").split()
@@ -78,17 +79,17 @@ def run(flags: Namespace) -> None:
 
 def _check_outputs(flags: Namespace) -> None:
     if flags.json and flags.csv == "-":
-        raise ValueError("--json and --csv cannot both print. Give --csv the name of a file.")
+        raise InputError("--json and --csv cannot both print. Give --csv the name of a file.")
     paths = [Path(path) for path in (flags.plot, flags.csv) if path not in (None, "-")]
     for path in paths:
         if path.exists() and path.samefile(flags.file):
-            raise ValueError(f"{path} is the input, which is never overwritten. Choose another name.")
+            raise InputError(f"{path} is the input, which is never overwritten. Choose another name.")
         if not path.parent.is_dir():
-            raise ValueError(f"There is no folder {path.parent} to write {path.name} in.")
+            raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
     if flags.plot and flags.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ValueError(f"--plot needs a name that ends in .png, .pdf or .svg, not {flags.plot.name!r}.")
+        raise InputError(f"--plot needs a name that ends in .png, .pdf or .svg, not {flags.plot.name!r}.")
     if len({path.resolve() for path in paths}) < len(paths):
-        raise ValueError("--plot and --csv need different files.")
+        raise InputError("--plot and --csv need different files.")
 
 
 def _fixed_value(name: str, text: str, flags: Namespace) -> Any:
@@ -97,7 +98,7 @@ def _fixed_value(name: str, text: str, flags: Namespace) -> Any:
             return pd.Timestamp(values.read_dates([text], flags.dates)[0])
         return float(text)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"--fix {name} needs a number such as 0.5 (or a date, for center), not {text!r}."
         ) from None
 
@@ -112,7 +113,7 @@ def _fit_together(
     try:
         return fit_groups(groups=groups, shared=shared, **arguments, **options), places
     except ValueError as error:
-        raise ValueError(_for_shell(str(error), table, places)) from None
+        raise InputError(_for_shell(str(error), table, places)) from None
 
 
 def _for_shell(text: str, table: Table, places: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 import chardet
 
+from ..errors import InputError
 from .values import Stored, is_value
 
 MAX_MEGABYTES = 50
@@ -32,16 +33,16 @@ def read_cells(path: Path, sheet: str | None, notes: list[str]) -> tuple[Rows, s
     if content.startswith(b"PK\x03\x04"):
         return _read_workbook(content, sheet, notes), None
     if sheet is not None:
-        raise ValueError("Only an .xlsx workbook has sheets, and this file is not one.")
+        raise InputError("Only an .xlsx workbook has sheets, and this file is not one.")
     encoding = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
     if encoding is None:
-        raise ValueError("The file is not .xlsx, or text in a known encoding. Save it as .xlsx or CSV UTF-8.")
+        raise InputError("The file is not .xlsx, or text in a known encoding. Save it as .xlsx or CSV UTF-8.")
     return _read_text(content.decode(encoding))
 
 
 def _check_size(size: int, subject: str) -> None:
     if size > MAX_MEGABYTES * 10**6:
-        raise ValueError(f"{subject} over the limit of {MAX_MEGABYTES} MB. Keep only the data to be fitted.")
+        raise InputError(f"{subject} over the limit of {MAX_MEGABYTES} MB. Keep only the data to be fitted.")
 
 
 def _tidy(cell: str) -> str:
@@ -53,7 +54,7 @@ def _collect(rows: Iterable[Sequence[str]]) -> Rows:
     for number, row in enumerate(rows, 1):
         width = max(width, len(row))
         if number * width > MAX_CELLS:
-            raise ValueError(f"The table is over the limit of {MAX_CELLS:,} cells, counting empty ones.")
+            raise InputError(f"The table is over the limit of {MAX_CELLS:,} cells, counting empty ones.")
         if any(row):
             kept[number] = row
     return kept
@@ -73,7 +74,7 @@ def _read_text(text: str) -> tuple[Rows, str]:
     def tidy_rows(separator: str) -> Iterable[Sequence[str]]:
         for number, row in enumerate(split(text, separator), 1):
             if any("\n" in cell and data_rows(split(cell, separator)) for cell in row):
-                raise ValueError(f'Row {number} opens a quotation mark (") that swallows rows. Remove it.')
+                raise InputError(f'Row {number} opens a quotation mark (") that swallows rows. Remove it.')
             yield tuple(map(_tidy, row))
 
     try:
@@ -81,7 +82,7 @@ def _read_text(text: str) -> tuple[Rows, str]:
         separator = next((s for s in SEPARATORS if s in text and scores[s] >= max(scores.values()) / 2), ",")
         return _collect(tidy_rows(separator)), separator
     except csv.Error as error:
-        raise ValueError(f'The file is not a table ({error}). Look for a stray quotation mark (").') from None
+        raise InputError(f'The file is not a table ({error}). Look for a stray quotation mark (").') from None
 
 
 def _read_workbook(content: bytes, sheet: str | None, notes: list[str]) -> Rows:
@@ -104,10 +105,10 @@ def _read_workbook(content: bytes, sheet: str | None, notes: list[str]) -> Rows:
     except ValueError:
         raise
     except Exception as error:  # a damaged archive fails in a dozen ways, in as many libraries
-        raise ValueError(f"The file is not a sound .xlsx workbook ({error}). Save it again as one.") from None
+        raise InputError(f"The file is not a sound .xlsx workbook ({error}). Save it again as one.") from None
     titles = ", ".join(repr(each.title) for each in sheets)
     if page is None:
-        raise ValueError(
+        raise InputError(
             f"No sheet {f'is named {sheet!r}' if sheet else 'holds a table'}. There are: {titles}."
         )
     if len(sheets) > 1 and not sheet:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from . import values
 from .cells import SAMPLE, Rows, data_rows, read_cells
 from .values import is_value, option
@@ -94,17 +95,17 @@ class Table:
         missing: Sequence[str] = (),
     ) -> None:
         if decimal not in (None, ".", ",") or dates not in (None, "dmy", "mdy", "ymd"):
-            raise ValueError("decimal must be '.' or ',', and dates must be 'dmy', 'mdy' or 'ymd'.")
+            raise InputError("decimal must be '.' or ',', and dates must be 'dmy', 'mdy' or 'ymd'.")
         self.decimal, self.dates, self.transpose = decimal, dates, transpose
         self.missing = values.MISSING | {word.strip().casefold() for word in _listed(missing)}
         self.notes: list[str] = []
         cells, separator = read_cells(Path(path).expanduser(), sheet, self.notes)
         if rows is not None:
             if not (ends := re.fullmatch(r"(\d+)(?:[:-](\d*))?", str(rows))):
-                raise ValueError(f"rows must look like 17:113, or 17: to go on to the end, not {rows!r}.")
+                raise InputError(f"rows must look like 17:113, or 17: to go on to the end, not {rows!r}.")
             cells = {n: row for n, row in cells.items() if int(ends[1]) <= n <= int(ends[2] or n)}
             if not cells:
-                raise ValueError(f"The file has nothing in rows {rows}.")
+                raise InputError(f"The file has nothing in rows {rows}.")
         self.origins = list(cells)
         if transpose:
             turned = enumerate(zip_longest(*cells.values(), fillvalue=""), 1)
@@ -116,7 +117,7 @@ class Table:
         names = cells.get(header, ())
         for number in self.rows if names and separator else ():
             if any(map(is_value, cells[number][len(names) :])):
-                raise ValueError(
+                raise InputError(
                     f"Row {number} has {len(cells[number])} fields but the header has {len(names)}. "
                     f"Name every column, and put quotation marks round a value that contains {separator!r}."
                 )
@@ -154,7 +155,7 @@ class Table:
         for row in data_rows(cells.values()) or islice(cells.values(), SAMPLE):
             balance.update({at: 1 if is_value(cell) else -self._is_word(cell) for at, cell in enumerate(row)})
         if not +balance:
-            raise ValueError("Found no table of numbers." if cells else "The file has no data.")
+            raise InputError("Found no table of numbers." if cells else "The file has no data.")
         return set(+balance)
 
     def _header(self, cells: Rows, measured: set[int], wanted: Sequence[str]) -> int:
@@ -171,7 +172,7 @@ class Table:
         if ranks:
             return max(ranks)[-1]
         if len(measured) > 2 or any(map(self._is_word, row)):
-            raise ValueError(
+            raise InputError(
                 f"Found no column names above the numbers in {self._row(number)}. If each curve is a row, "
                 f"give --transpose (transpose=True). To say where the table is, header first, give "
                 f"{option('rows', 'FIRST:LAST')}."
@@ -186,7 +187,7 @@ class Table:
             for order in (below, reversed(below))
         )
         if not first:
-            raise ValueError(f"There are no numbers under the header in {self._row(header)}.")
+            raise InputError(f"There are no numbers under the header in {self._row(header)}.")
         skipped = [number for number in cells if number != header and not first <= number <= last]
         if skipped:
             quoted = (f"{self._row(n)} ({' '.join(filter(None, cells[n]))[:30]!r})" for n in skipped)
@@ -194,7 +195,7 @@ class Table:
         body = [number for number in below if first <= number <= last]
         for cell in cells[last] if check_totals else ():
             if SUMMARY.fullmatch(cell) and sum(cell in cells[number] for number in body) == 1:
-                raise ValueError(
+                raise InputError(
                     f"{self._row(last).capitalize()} is a summary ({cell!r}), not a measurement. "
                     f"Delete it, or end the table before it with {option('rows', 'FIRST:LAST')}."
                 )
@@ -207,7 +208,7 @@ class Table:
         found = [own for own, written in self.header.items() if _key(name) in (_key(own), _key(written))]
         if len(found) != 1:
             problem = "Several columns are" if found else "No column is"
-            raise ValueError(
+            raise InputError(
                 f"{problem} named {name!r}. Choose from {some(map(repr, found or self.columns), 20)}."
             )
         return found[0]
@@ -247,7 +248,7 @@ class Table:
             cell, problem = error.args
             row = self.where([next(at for at in places if column[at] == cell)])
             kind = "row" if self.transpose else "column"
-            raise ValueError(f"In {row}, {kind} {name!r}: {cell[:40]!r} {problem}.") from None
+            raise InputError(f"In {row}, {kind} {name!r}: {cell[:40]!r} {problem}.") from None
         dated = read.dtype.kind == "f" and "date" in _key(name).split()
         if dated and cells and read.min() > 20_000 and read.max() < 60_000:  # dates that lost their format
             read = pd.to_datetime(read, unit="D", origin="1899-12-30").to_numpy()

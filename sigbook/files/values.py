@@ -10,6 +10,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
+
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—", "."}
 
 _GAPS = " '’"  # between thousands, whichever the decimal mark
@@ -38,7 +40,7 @@ class Stored(str):
     """A number that a workbook holds as a number, so that its decimal point is beyond doubt."""
 
 
-class BadCell(ValueError):
+class BadCell(InputError):
     """Its arguments are the cell's text and what is wrong with it. The table adds where it is."""
 
 

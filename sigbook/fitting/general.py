@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
+from ..errors import InputError
 from ..kernels import Array, kernel
 from .estimate import Estimate, measure_errors
 from .problem import Problem, Solution, dot
@@ -79,7 +80,7 @@ def estimate_model(
     winner = [found.cost.argmin()]
     params, cost = found.point[:, winner], found.cost[winner]
     if np.isinf(cost):
-        raise ValueError("The model is not a finite number at every x for this start. Try another start.")
+        raise InputError("The model is not a finite number at every x for this start. Try another start.")
     mean, jacobian = problem.at_points(params)
     loose, free = (problem.low < params) & (params < problem.high), int((box[0] < box[1]).sum())
     errors = measure_errors(pooled, problem, cost, mean, jacobian, loose, free, independent)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..kernels import Array
 
 EPOCH = pd.Timestamp("1970-01-01")
@@ -18,9 +19,9 @@ def column(value: Any, data: Any) -> Any:
     if not isinstance(value, str):
         return value
     if data is None:
-        raise ValueError(f"{value!r} is text. To use it as a column's name, pass the table as data=.")
+        raise InputError(f"{value!r} is text. To use it as a column's name, pass the table as data=.")
     if value not in data:
-        raise ValueError(f"There is no column {value!r}. The columns are: {', '.join(map(str, data))}.")
+        raise InputError(f"There is no column {value!r}. The columns are: {', '.join(map(str, data))}.")
     return data[value]
 
 
@@ -45,7 +46,7 @@ def numbers(values: Any, name: str) -> Array:
             or array.dtype.kind in "mM"
         ):
             kind = "text" if isinstance(cell, str) else "not a real number"
-            raise ValueError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.")
+            raise InputError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.")
     return cells.astype(float)
 
 
@@ -57,14 +58,14 @@ def vector(values: Any, name: str, length: int | None = None) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise ValueError(f"{name} must be one column of numbers, but its shape is {array.shape}.")
+        raise InputError(f"{name} must be one column of numbers, but its shape is {array.shape}.")
     if length is not None and len(array) != length:
-        raise ValueError(
+        raise InputError(
             f"x and {name} must have the same length, but x has {length} values and {name} {len(array)}."
         )
     if np.isinf(array).any():
         position = np.isinf(array).argmax()
-        raise ValueError(
+        raise InputError(
             f"{name} is infinite at position {position}. Mend that value, or mark it missing with NaN."
         )
     return array
@@ -90,7 +91,7 @@ def days(values: Any) -> tuple[Any, pd.Timestamp | None]:
 def check_names(given: Mapping[str, Any] | Sequence[str], known: Sequence[str], option: str) -> None:
     for name in given:
         if name not in known:
-            raise ValueError(
+            raise InputError(
                 f"Unknown parameter {name!r} in {option}. The parameters are: {', '.join(known)}."
             )
 
@@ -98,7 +99,7 @@ def check_names(given: Mapping[str, Any] | Sequence[str], known: Sequence[str], 
 def parameter_value(value: Any, name: str) -> float:
     number: Any = value if isinstance(value, Real) else numbers(days(value)[0], name)
     if np.ndim(number) or np.isnan(number):
-        raise ValueError(f"{name} must be one number, not {value!r}.")
+        raise InputError(f"{name} must be one number, not {value!r}.")
     return float(number)
 
 
@@ -110,17 +111,17 @@ def box(names: Sequence[str], fixed: Mapping[str, Any], bounds: Mapping[str, Any
     for index, name in enumerate(names):
         pair = bounds.get(name, (None, None))
         if not hasattr(pair, "__len__") or len(pair) != 2:
-            raise ValueError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
+            raise InputError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
         for side, value in enumerate(pair):
             if value is not None:
                 limits[side, index] = parameter_value(value, f"A bound of {name}")
         low, high = limits[:, index]
         if low > high:
-            raise ValueError(f"The bounds of {name} are the wrong way round: {pair!r}.")
+            raise InputError(f"The bounds of {name} are the wrong way round: {pair!r}.")
         if name in fixed:
             value = limits[:, index] = parameter_value(fixed[name], f"The fixed {name}")
             if np.isinf(value) or not low <= value <= high:
-                raise ValueError(
+                raise InputError(
                     f"{name} is fixed at {fixed[name]!r}, which is infinite or outside its bounds."
                 )
     return limits
@@ -128,4 +129,4 @@ def box(names: Sequence[str], fixed: Mapping[str, Any], bounds: Mapping[str, Any
 
 def check_level(level: float) -> None:
     if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")

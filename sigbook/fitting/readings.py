@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..kernels import Array
 from .noise import Noise
 from .units import Units
@@ -49,7 +50,7 @@ def scale(readings: Readings, log_x: bool) -> Units:
     x, y = readings.x, readings.y
     if log_x:
         if readings.epoch is not None or x.min() < 0:
-            raise ValueError(
+            raise InputError(
                 "A log axis needs x that are positive or zero, and not dates. "
                 "If x is already a logarithm, fit curve='logistic' without log_x."
             )
@@ -96,17 +97,17 @@ def increments(readings: Readings, units: Units, baseline: float | None) -> Pool
     order = readings.x.argsort()
     x, totals = readings.x[order], readings.y[order, 0]
     if (np.diff(x) == 0).any():
-        raise ValueError("Running totals need one total for each x, but an x is repeated.")
+        raise InputError("Running totals need one total for each x, but an x is repeated.")
     if totals[-1] < totals[0]:
-        raise ValueError("Running totals must grow, but the last is below the first. Are these daily counts?")
+        raise InputError("Running totals must grow, but the last is below the first. Are these daily counts?")
     stands = totals <= np.minimum.accumulate(totals[::-1])[::-1]
     if stands.mean() < 0.5:
-        raise ValueError(
+        raise InputError(
             "Most of these totals are followed by a lower one. If they are daily counts, add them up."
         )
     x, totals = x[stands], totals[stands]
     if baseline is not None and totals[0] < baseline:
-        raise ValueError(f"lower is fixed at {baseline:g}, which is above the first total.")
+        raise InputError(f"lower is fixed at {baseline:g}, which is above the first total.")
     shift = totals[0] if baseline is None else baseline
     steps = np.diff(totals, prepend=shift)[:, None]
     units = replace(units, y_shift=np.array([shift]), y_scale=np.array([steps.max() or 1.0]))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
+from ..errors import InputError
 from ..kernels import Array
 from .estimate import Settings, estimate
 from .readings import Readings
@@ -21,7 +22,7 @@ def find_outliers(readings: Readings, settings: Settings) -> np.ndarray:
     """Which readings of one problem lie too far from the robust curve to be noise."""
     size, free = len(readings.x), int((settings.box[0] < settings.box[1]).sum())
     if size < free + 3:
-        raise ValueError(f"To tell an outlier from the curve takes at least {free + 3} points, not {size}.")
+        raise InputError(f"To tell an outlier from the curve takes at least {free + 3} points, not {size}.")
 
     def residuals(trust: Array) -> Array:
         y = readings.y.repeat(trust.shape[1], 1)

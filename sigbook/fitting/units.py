@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..kernels import Array
 from . import inputs
 from .problem import FAR
@@ -39,10 +40,10 @@ class Units:
         """New x from the user, checked and scaled."""
         x, epoch = inputs.days(x)
         if (epoch is None) != (self.epoch is None):
-            raise ValueError("x must be dates if the fit's x were dates, and numbers if they were numbers.")
+            raise InputError("x must be dates if the fit's x were dates, and numbers if they were numbers.")
         x = inputs.numbers(x, "x")
         if self.log_x and (x < 0).any():
-            raise ValueError("This curve is fitted on a log axis, so x cannot be negative.")
+            raise InputError("This curve is fitted on a log axis, so x cannot be negative.")
         return self.scaled("center", x)
 
     def unscaled(self, name: str, value: Any) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..kernels import Array
 
 
@@ -51,10 +52,10 @@ def read_labels(groups: Any, length: int) -> pd.Series:
     [False, True]
     """
     if not pd.api.types.is_list_like(groups) or getattr(groups, "ndim", 1) != 1:
-        raise ValueError("groups must be one column of labels, which say whose reading each row is.")
+        raise InputError("groups must be one column of labels, which say whose reading each row is.")
     labels = pd.Series(groups)
     if len(labels) != length:
-        raise ValueError(f"There are {length} rows, but groups has {len(labels)} labels.")
+        raise InputError(f"There are {length} rows, but groups has {len(labels)} labels.")
     return labels
 
 
@@ -68,9 +69,9 @@ def sort_rows(labels: pd.Series) -> tuple[Groups, pd.Index, np.ndarray]:
     try:
         codes, names = pd.factorize(labels)
     except TypeError:
-        raise ValueError("groups must hold one label for each row, not a list.") from None
+        raise InputError("groups must hold one label for each row, not a list.") from None
     if len(names) < 2:
-        raise ValueError(
+        raise InputError(
             f"A spread between individuals needs at least two, and the complete rows have {len(names)}."
         )
     return Groups(np.bincount(codes)), names.rename(labels.name), codes.argsort(kind="stable")
@@ -85,7 +86,7 @@ def find_labels(known: pd.Index, group: Any, length: int) -> np.ndarray:
     wanted = pd.Series([group]) if pd.api.types.is_hashable(group) else read_labels(group, length)
     positions = known.get_indexer(wanted)
     if (positions < 0).any():
-        raise ValueError(
+        raise InputError(
             f"The fit saw no group {wanted[positions < 0].tolist()[0]!r}. For a new one, leave out group."
         )
     return positions

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..fitting.estimate import Estimate, Settings, estimate
 from ..fitting.noise import NOISES
 from ..fitting.readings import Readings, increments, scale
@@ -94,7 +95,7 @@ def _moderate(readings: Readings, settings: Settings, units: Units, variation: V
     for index, name in enumerate(["lower", "upper"]):
         if name in variation.lognormal:
             if most <= 0 and not settings.cumulative:
-                raise ValueError(f"To vary by factors {name} must be positive, but no y is.")
+                raise InputError(f"To vary by factors {name} must be positive, but no y is.")
             box[:, index] = np.maximum(box[:, index], units.y_shift + np.array([0.005, 0.01]) * room)
     return box
 
@@ -109,7 +110,7 @@ def _increments(
         try:
             series = increments(own, units, units.y_shift)
         except ValueError as error:
-            raise ValueError(f"In group {label}: {error}") from None
+            raise InputError(f"In group {label}: {error}") from None
         times.append(series.t[:, 0])
         steps.append(series.y[:, 0] * series.units.y_scale)
     return Groups(np.array([len(t) for t in times])), np.concatenate(times), np.concatenate(steps)

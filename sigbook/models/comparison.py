@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
+from ..errors import InputError
 from .results import Result
 
 
@@ -28,7 +29,7 @@ def _check_comparable(fits: list[Result]) -> None:
         )
 
     if len({data(fit) for fit in fits}) != 1:
-        raise ValueError(
+        raise InputError(
             "Fits can be compared only on the same points, weights and outliers. Running totals "
             "must also agree on whether `lower` is fixed, and counts cannot be compared with measurements."
         )
@@ -57,7 +58,7 @@ def compare(fits: Mapping[str, Result]) -> pd.DataFrame:
     {'logistic': 0.99, 'gompertz': 0.01}
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
-        raise ValueError("Give compare at least two fits, as a dictionary from names to fits.")
+        raise InputError("Give compare at least two fits, as a dictionary from names to fits.")
     _check_comparable(list(fits.values()))
     dispersion = min(map(_overdispersion, fits.values()))
     rows = []
@@ -93,12 +94,12 @@ def nested_test(smaller: Result, larger: Result) -> NestedTest:
         or drop < -1e-6 * larger.deviance
         or smaller._estimate.problem.noise.name != found.problem.noise.name
     ):
-        raise ValueError(
+        raise InputError(
             "These fits are not nested: the second needs more parameters, the same noise and no more cost."
         )
     variance, df = float((found.errors.inflation * found.cost_unit).item()), found.errors.df[0]
     if not variance > 0:
-        raise ValueError(
+        raise InputError(
             "The larger fit gives no usable noise level: it is exact, or its residuals are correlated."
         )
     statistic = max(drop, 0) / variance

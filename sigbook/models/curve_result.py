@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import Estimate, Settings
 from ..fitting.intervals import Intervals
@@ -44,7 +45,7 @@ class CurveFit(Fit):
         """The scaled x of an ECp on the best finite curve, and how far up the curve that is."""
         share = inputs.numbers(percent, "percent") / 100
         if not ((share > 0) & (share < 1)).all():
-            raise ValueError(f"An ECp needs a percentage between 0 and 100, such as 50, not {percent!r}.")
+            raise InputError(f"An ECp needs a percentage between 0 and 100, such as 50, not {percent!r}.")
         rate, center, *shapes = self._estimate.best.params[2:, 0]
         level = share if rate > 0 else 1 - share
         return center + self.curve.inverse(level, shapes) / rate, level
@@ -61,7 +62,7 @@ class CurveFit(Fit):
     def inverse_interval(self, y: Any, level: float = 0.95, readings: float = np.inf) -> tuple[Any, Any]:
         """(low, high) for `inverse`. If y is a measurement, say of how many `readings` it is the mean."""
         if not readings > 0:
-            raise ValueError(f"readings must be positive, not {readings!r}.")
+            raise InputError(f"readings must be positive, not {readings!r}.")
         t = self._crossing(y)
         ends, reached = np.full((2, *t.shape), np.nan), np.isfinite(t)
         if reached.any():
@@ -94,10 +95,10 @@ class CurveFit(Fit):
     def bootstrap(self, count: int = 1000, seed: int = 0) -> pd.DataFrame:
         """Refit `count` resampled data sets. The table is laid out as `fit_many`'s is."""
         if self._estimate.errors.correlation[0]:
-            raise ValueError(
+            raise InputError(
                 "The residuals are correlated, so resampling them one by one would understate the error."
             )
         if count < 1:
-            raise ValueError(f"count must be at least 1, not {count!r}.")
+            raise InputError(f"count must be at least 1, not {count!r}.")
         samples = resample(self._source.kept, self._fitted()[:, None], self._estimate, count, seed)
         return estimate_columns(samples, replace(self._settings, independent=True))

@@ -9,6 +9,7 @@ import pandas as pd
 import sympy as sp
 
 from ..curves import Curve
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import Settings
 from ..fitting.intervals import Intervals
@@ -65,17 +66,17 @@ def fit_groups(
     readings, used = options.one_series(x, y, data, kind, weights, trials)
     labels = pd.Series(inputs.column(groups, data))
     if len(labels) != len(used):
-        raise ValueError(f"x and groups must have the same length, not {len(used)} and {len(labels)}.")
+        raise InputError(f"x and groups must have the same length, not {len(used)} and {len(labels)}.")
     readings = readings.rows(labels.notna().to_numpy()[used])
     used &= labels.notna().to_numpy()
     members, labels = pd.factorize(labels[used])
     if len(labels) < 2:
-        raise ValueError(f"fit_groups needs at least two groups, and found {len(labels)}.")
+        raise InputError(f"fit_groups needs at least two groups, and found {len(labels)}.")
     layout = Layout.sharing(
         (np.isin(names, shared) | (settings.box[0] == settings.box[1])).tolist(), len(labels)
     )
     if len(layout.owners) > MOST_PARAMETERS:
-        raise ValueError(
+        raise InputError(
             f"{len(labels)} groups make {len(layout.owners)} parameters, and the limit is {MOST_PARAMETERS}. "
             "For so many, use fit_many or fit_mixed."
         )
@@ -108,7 +109,7 @@ class GroupsFit(Result):
 
     def _number(self, group: Any) -> int:
         if group not in self.groups:
-            raise ValueError(
+            raise InputError(
                 f"There is no group {group!r}. The groups are: {', '.join(map(str, self.groups))}."
             )
         return self.groups.index(group)
@@ -153,7 +154,7 @@ class GroupsFit(Result):
     def _center_slots(self, group: Any, reference: Any) -> tuple[int, int]:
         slot, other = self._layout.slots[3, [self._number(group), self._number(reference)]]
         if not self.curve.log_x or slot == other:
-            raise ValueError(
+            raise InputError(
                 "A ratio of EC50s needs a log axis (curve='hill' or log_x=True) and two separate centers."
             )
         return slot, other

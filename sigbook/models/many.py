@@ -7,6 +7,7 @@ import pandas as pd
 import sympy as sp
 
 from ..curves import Curve
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.readings import Readings
 from ..kernels import Array
@@ -52,13 +53,13 @@ def fit_many(
     x, epoch = inputs.days(x)
     x, y = inputs.vector(x, "x"), _table(Y)
     if y.ndim != 2 or y.shape[1] != len(x):
-        raise ValueError(
+        raise InputError(
             f"Y needs a row for each curve and {len(x)} columns, one for each x, but its shape is {y.shape}."
         )
     name, weights = ("weights", weights) if trials is None else ("trials", trials)
     weights = options.check_weights(inputs.numbers(1 if weights is None else weights, name), name)
     if weights.shape not in ((), x.shape, y.shape):
-        raise ValueError(
+        raise InputError(
             f"{name} must be one for each x, or shaped like Y, but its shape is {weights.shape}."
         )
     weights = np.atleast_2d(weights + 0 * x).T

@@ -9,6 +9,7 @@ import pandas as pd
 import sympy as sp
 
 from ..curves import Curve
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import Settings
 from ..mixed.groups import read_labels
@@ -29,15 +30,15 @@ def _variation(random: Names, lognormal: Names, correlated: bool, settings: Sett
     inputs.check_names(varying, curve.parameters, "random")
     inputs.check_names(by_factors, curve.parameters, "lognormal")
     if not varying:
-        raise ValueError("random must name a parameter. If none varies between individuals, use fit.")
+        raise InputError("random must name a parameter. If none varies between individuals, use fit.")
     for name in by_factors:
         if name not in varying:
-            raise ValueError(f"{name} is in lognormal, so it must be in random too.")
+            raise InputError(f"{name} is in lognormal, so it must be in random too.")
         if name == "center" and not curve.log_x:
-            raise ValueError("A center varies by factors only on a log axis. Pass log_x=True.")
+            raise InputError("A center varies by factors only on a log axis. Pass log_x=True.")
     for name, low, high in zip(curve.parameters, *box, strict=True):
         if name in varying and low == high:
-            raise ValueError(f"{name} is fixed, so it cannot be random too. Say in random= what varies.")
+            raise InputError(f"{name} is fixed, so it cannot be random too. Say in random= what varies.")
         if name in varying and (low == 0 or (settings.cumulative and name == "upper")):
             by_factors.append(name)  # it cannot be negative
     return Variation(varying, [name for name in curve.parameters if name in by_factors], correlated)

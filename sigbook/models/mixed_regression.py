@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..activations import Floats, sigmoid
+from ..errors import InputError
 from ..fitting import inputs
 from ..mixed.groups import find_labels, read_labels, sort_rows
 from ..mixed.intercepts import Intercepts, estimate_intercepts
@@ -31,7 +32,7 @@ class MixedLogisticRegression(Reported):
         groups, names, order = sort_rows(owners)
         trials = observations.weights[order]
         if groups.total(trials).max() < 2:
-            raise ValueError("Every group has one trial, so their spread cannot be told from chance.")
+            raise InputError("Every group has one trial, so their spread cannot be told from chance.")
         pooled = estimate(observations)
         design, successes = pooled.likelihood.design[:, order], observations.labels[order] * trials
         found = estimate_intercepts(Intercepts(groups, design, successes, trials, points), pooled)
@@ -49,7 +50,7 @@ class MixedLogisticRegression(Reported):
         """The probability for each row of X: in a typical group, in one group, or in a group for each row."""
         matrix = self._columns.matrix(X)
         if np.isinf(matrix).any():
-            raise ValueError("X holds an infinite value.")
+            raise InputError("X holds an infinite value.")
         effects = (
             0 if group is None else self._found.effects[find_labels(self.effects.index, group, len(matrix))]
         )
@@ -97,12 +98,12 @@ def mixed_logistic_regression(
     ([-0.991, -1.128, -1.579], 0.648)
     """
     if not (isinstance(points, Integral) and 1 <= points <= 200):
-        raise ValueError(f"points must be a whole number from 1 to 200, not {points!r}.")
+        raise InputError(f"points must be a whole number from 1 to 200, not {points!r}.")
     owners = read_labels(inputs.column(groups, data), len(inputs.column(y, data)))
     present = np.where(owners.isna(), np.nan, 1) if owners.hasnans else None  # a missing weight drops its row
     observations = read(X, y, data=data, trials=trials, weights=present, reference=reference)
     if len(observations.classes) > 2:
-        raise ValueError(
+        raise InputError(
             f"y has {len(observations.classes)} different labels, and logistic regression needs two. "
             "Give trials= if y counts successes."
         )

@@ -7,6 +7,7 @@ import numpy as np
 import sympy as sp
 
 from ..curves import Curve, as_curve
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import Settings
 from ..fitting.general import Formula
@@ -19,20 +20,20 @@ Values = Mapping[str, Any] | None
 
 def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool = False) -> Noise:
     if cumulative and (noise is not None or trials is not None or weights is not None):
-        raise ValueError(
+        raise InputError(
             "cumulative=True has its own model of the noise, so leave out noise, trials and weights."
         )
     name = noise or ("poisson" if cumulative else "constant" if trials is None else "binomial")
     if name not in NOISES:
-        raise ValueError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
+        raise InputError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
     if (name == "binomial") != (trials is not None) or (trials is not None and weights is not None):
-        raise ValueError("Binomial noise takes the counts as y and their totals as trials=, and no weights.")
+        raise InputError("Binomial noise takes the counts as y and their totals as trials=, and no weights.")
     return NOISES[name]
 
 
 def check_weights(weights: Array, name: str) -> Array:
     if (weights < 0).any() or np.isinf(weights).any():
-        raise ValueError(f"{name} must be finite and not negative.")
+        raise InputError(f"{name} must be finite and not negative.")
     return weights
 
 
@@ -52,13 +53,13 @@ def one_series(
         used &= weights > 0
     if trials is not None:
         if (y != y.round())[used].any() and y[used].max() <= 1:
-            raise ValueError(
+            raise InputError(
                 "Binomial noise takes counts as y, but these are fractions. Multiply them by the trials."
             )
         y = y / weights
     if noise.name != "constant" and not cumulative and not noise.allows(y)[used].all():
         position = (used & ~noise.allows(y)).argmax()
-        raise ValueError(
+        raise InputError(
             f"{noise.name.capitalize()} noise needs {noise.needs}, but y at position {position} is not."
         )
     return Readings(x, y[:, None], weights[:, None], noise, epoch).rows(used), used
@@ -68,7 +69,7 @@ def check_enough(count: int, box: Array, left_out: int = 0) -> None:
     free = int((box[0] < box[1]).sum())
     if count < max(free, 2):
         missing = f" ({left_out} more had a missing value)" if left_out else ""
-        raise ValueError(
+        raise InputError(
             f"Too few points: {count}{missing}, and {free} free parameters need at least {max(free, 2)}. "
             "Measure more, or fix a parameter."
         )
@@ -98,15 +99,15 @@ def curve_settings(
     ]
     box = np.array([np.maximum(box[0], possible[0]), np.minimum(box[1], possible[1])])
     for index in np.flatnonzero(box[0] > box[1]):
-        raise ValueError(
+        raise InputError(
             f"{names[index]} must lie between {possible[0, index]:g} and {possible[1, index]:g} here."
         )
     if box[0, 0] >= box[1, 1]:
-        raise ValueError(
+        raise InputError(
             "lower must be below upper. A falling curve has a negative rate, not swapped plateaus."
         )
     if not box[:, 2].any() or (curve.log_x and box[1, 3] == 0):
-        raise ValueError("A rate of 0, or a center of 0 on a log axis, leaves no curve to fit.")
+        raise InputError("A rate of 0, or a center of 0 on a log axis, leaves no curve to fit.")
     return Settings(curve, box, _start(start, names) if start else None, cumulative, independent)
 
 
@@ -139,7 +140,7 @@ def formula_settings(
     inputs.check_names(given, sorted(symbols), "start or fixed")
     spare = sorted(set(symbols) - set(given))
     if len(spare) != 1:
-        raise ValueError(f"Every symbol but x needs a value in start= or fixed=. Without one: {spare}.")
+        raise InputError(f"Every symbol but x needs a value in start= or fixed=. Without one: {spare}.")
     formula = Formula(expression, symbols[spare[0]], tuple(symbols[name] for name in given))
     return (
         formula,

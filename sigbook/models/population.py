@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..fitting.estimate import Settings
 from ..fitting.readings import Readings
 from ..kernels import Array
@@ -47,7 +48,7 @@ class MixedFit(Reported):
     ) -> None:
         self._groups, names, order = sort_rows(owners)
         if len(names) == len(order):
-            raise ValueError("Every individual has one reading, so their spread cannot be told from noise.")
+            raise InputError("Every individual has one reading, so their spread cannot be told from noise.")
         self._readings = readings = replace(
             readings, x=readings.x[order], y=readings.y[order], weights=readings.weights[order]
         )

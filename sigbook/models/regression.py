@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri, xlogy
 
 from ..activations import sigmoid, sigmoid_derivative, softmax
+from ..errors import InputError
 from ..regression.estimate import estimate
 from ..regression.observations import Observations, read
 from ..show.report import Report, Reported, number
@@ -75,7 +76,7 @@ class Regression(Reported):
     def _matrix(self, X: Any) -> np.ndarray:
         matrix = self._columns.matrix(X)
         if np.isinf(matrix).any():
-            raise ValueError("X holds an infinite value.")
+            raise InputError("X holds an infinite value.")
         return matrix
 
     def predict(self, X: Any) -> np.ndarray:
@@ -177,7 +178,7 @@ class LogisticRegression(Regression):
         Both ends are NaN unless `status` is "ok".
         """
         if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
+            raise InputError(f"level must lie between 0 and 1, not {level!r}.")
         design = self._estimate.basis.design(self._matrix(X))
         spread = (
             np.linalg.norm(design.T @ self._estimate.covariance_root, axis=1)
@@ -275,7 +276,7 @@ def logistic_regression(
     """
     observations = read(X, y, data=data, trials=trials, weights=weights, reference=reference)
     if len(observations.classes) > 2:
-        raise ValueError(
+        raise InputError(
             f"y has {len(observations.classes)} different labels, and logistic regression needs two. "
             "Give trials= if y counts successes, or use softmax_regression."
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import Estimate
 from ..fitting.intervals import Intervals
@@ -170,7 +171,7 @@ class Fit(Result):
     def band(self, x: Any, level: float = 0.95, kind: str = "confidence") -> tuple[Any, Any]:
         """(low, high) at each x: for the curve itself, or with kind="prediction" for one new reading."""
         if kind not in ("confidence", "prediction"):
-            raise ValueError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
+            raise InputError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
         low, high = self._band(self._units.scaled_x(x), level, np.inf if kind == "confidence" else 1)
         return plain(low), plain(high)
 

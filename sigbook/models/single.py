@@ -7,6 +7,7 @@ import numpy as np
 import sympy as sp
 
 from ..curves import Curve
+from ..errors import InputError
 from ..fitting import inputs
 from ..fitting.estimate import estimate
 from ..fitting.general import estimate_formula
@@ -60,7 +61,7 @@ def fit(
 
     if options.is_formula(curve, start):
         if log_x or mirror or cumulative or robust:
-            raise ValueError(
+            raise InputError(
                 "log_x, mirror, cumulative and robust apply to S-curves, not to any other model of x."
             )
         formula, box, first = options.formula_settings(curve, fixed, bounds, start)
@@ -74,7 +75,7 @@ def fit(
     options.check_enough(len(readings.x), settings.box, source.n_missing)
     if robust:
         if cumulative:
-            raise ValueError(
+            raise InputError(
                 "Leaving out an increment would change the total, so robust and cumulative do not mix."
             )
         source = replace(source, wild=find_outliers(readings, settings))

@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 
+from ..errors import InputError, UsageError
 from . import layout
 from .decision import Decision, general_indices, is_antiderivative, judge, relations
 from .layout import Line, Shown
@@ -40,7 +41,7 @@ def _require(decision: Decision, what: str, claim: sp.Rel) -> None:
 
 def _written(value: Any) -> sp.Basic:
     if isinstance(value, bool) or value is sp.true or value is sp.false:
-        raise TypeError(f"SymPy has already reduced this relation to {value}: wrap one side in keep(...)")
+        raise UsageError(f"SymPy has already reduced this relation to {value}: wrap one side in keep(...)")
     return sp.sympify(value, strict=True)
 
 
@@ -53,7 +54,7 @@ def _claims(left: Any, right: Any) -> list[sp.Rel]:
         return [_relation(_written(left), "==", _written(right))]
     claims = relations([_written(each) for each in (left if isinstance(left, list | tuple) else [left])])
     if not claims:
-        raise TypeError("there is no claim in the list")
+        raise UsageError("there is no claim in the list")
     return claims
 
 
@@ -73,10 +74,10 @@ def prove(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
 
 def _line(step: Any, number: int) -> Line:
     if not (isinstance(step, tuple | list) and len(step) in (2, 3) and isinstance(step[-1], str)):
-        raise TypeError(f'step {number} must be (expression, "reason") or ("<=", expression, "reason")')
+        raise UsageError(f'step {number} must be (expression, "reason") or ("<=", expression, "reason")')
     sign = step[0] if len(step) == 3 else "="
     if sign not in SIGNS:
-        raise ValueError(f"step {number} has the sign {sign!r}, which is not one of {', '.join(SIGNS)}")
+        raise InputError(f"step {number} has the sign {sign!r}, which is not one of {', '.join(SIGNS)}")
     return Line(SIGNS[sign], _written(step[-2]), step[-1])
 
 
@@ -95,12 +96,12 @@ def derive(start: Any, *steps: Any, given: Any = None) -> Shown:
     start, hypotheses = _written(start), relations(given)
     lines = [_line(step, number) for number, step in enumerate(steps, start=1)]
     if not lines:
-        raise TypeError("a derivation needs at least one step")
+        raise UsageError("a derivation needs at least one step")
     if any(line.content.is_Relational != start.is_Relational for line in lines):
-        raise TypeError("the lines of a derivation must be all expressions or all relations")
+        raise UsageError("the lines of a derivation must be all expressions or all relations")
     signs = {line.sign[0] for line in lines}
     if {"<", ">"} <= signs:
-        raise ValueError("a chain that goes both up and down shows nothing")
+        raise InputError("a chain that goes both up and down shows nothing")
     every = general_indices(sp.Tuple(start, *(line.content for line in lines)), hypotheses)
 
     above = start
@@ -122,7 +123,7 @@ def derive(start: Any, *steps: Any, given: Any = None) -> Shown:
 def _require_ends_to_agree(start: sp.Expr, lines: list[Line], given: list[sp.Rel], every: frozenset) -> None:
     """A step holds only where it is defined, so a middle line could hide a point at which the ends differ."""
     if any(is_antiderivative(line.content) for line in lines[:-1]):
-        raise ValueError(
+        raise InputError(
             "an indefinite integral is known only up to a constant, so it must begin or end a chain"
         )
     ends = sp.Tuple(start, lines[-1].content)
@@ -145,7 +146,7 @@ def refute(lhs: Any, rhs: Any = None, *, given: Any = None, at: Mapping | None =
     """
     claims, hypotheses = _claims(lhs, rhs), relations(given)
     if len(claims) != 1:
-        raise TypeError("refute takes one claim")
+        raise UsageError("refute takes one claim")
     every = general_indices(claims[0], hypotheses)
     decision = judge(claims[0], hypotheses, every, at)
     if decision:

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from ..errors import InputError, UsageError
 from .algebra import is_undefined
 from .counterexamples import Statement, Trial, trials
 from .hypotheses import Situation
@@ -44,7 +45,7 @@ def relations(given: Any) -> list[sp.Rel]:
     if isinstance(given, list | tuple):
         return [relation for each in given for relation in relations(each)]
     if not isinstance(given, sp.Rel):
-        raise TypeError(f"{given} is not a relation that can hold, such as x > 0 or Eq(x, y)")
+        raise UsageError(f"{given} is not a relation that can hold, such as x > 0 or Eq(x, y)")
     return [given]
 
 
@@ -67,7 +68,7 @@ def _entries(left: sp.Basic, right: sp.Basic) -> list[sp.Tuple]:
     if not (left.is_Matrix or right.is_Matrix):
         return [sp.Tuple(left, right)]
     if getattr(left, "shape", None) != getattr(right, "shape", None):
-        raise ValueError("the two sides are not matrices of one shape")
+        raise InputError("the two sides are not matrices of one shape")
     return [sp.Tuple(*pair) for pair in zip(left, right, strict=True)]
 
 

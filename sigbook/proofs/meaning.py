@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ..errors import InputError
 from .nodes import Switch, declared_sign, fresh_index, total, unknown, with_switches
 from .notation import Named, Notation, Over, Power, bound_variables
 
@@ -140,7 +141,7 @@ def _require_independent(variable: Named, body: sp.Basic) -> None:
 
     own = {symbol for symbol in variable.free_symbols if symbol.is_Symbol and not symbol.is_integer}
     if own and own <= others(body) and not isinstance(variable.unfolded(), AppliedUndef):
-        raise ValueError(f"to treat {variable} as a variable, write {body} in terms of {variable} alone")
+        raise InputError(f"to treat {variable} as a variable, write {body} in terms of {variable} alone")
 
 
 def meaning(expression: sp.Basic) -> sp.Basic:

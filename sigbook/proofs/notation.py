@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 
 import sympy as sp
 
+from ..errors import UsageError
+
 
 def _operator(build: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> Callable[[sp.Expr, Any], sp.Expr]:
     def method(self: sp.Expr, other: Any) -> sp.Expr:
@@ -161,7 +163,7 @@ class Definition:
     def prime(self) -> Definition:
         """The derivative of a function of one argument, written with a prime."""
         if len(self.arguments) != 1:
-            raise TypeError(f"{self.name} is not a function of one argument, so it has no prime")
+            raise UsageError(f"{self.name} is not a function of one argument, so it has no prime")
         if self._prime is None:
             slope = sp.Derivative(self.body, *self.arguments)
             self._prime = Definition(self.name + "'", slope, self.indices, self.arguments)
@@ -169,7 +171,7 @@ class Definition:
 
     def _use(self, indices: tuple, arguments: tuple) -> sp.Expr:
         if (len(indices), len(arguments)) != (len(self.indices), len(self.arguments)):
-            raise TypeError(f"{self.name} takes the indices {self.indices} and arguments {self.arguments}")
+            raise UsageError(f"{self.name} takes the indices {self.indices} and arguments {self.arguments}")
         values = tuple(sp.sympify(value, strict=True) for value in indices + arguments)
         return self._node(self.body_at(values), *values)
 
@@ -275,8 +277,8 @@ def define(name: str, body: Any, *arguments: sp.Symbol, index: Any = ()) -> Any:
     indices = tuple(index) if isinstance(index, tuple | list) else (index,)
     body = sp.sympify(body, strict=True)
     if not isinstance(body, sp.Expr) or body.is_Matrix:
-        raise TypeError(f"the body of {name} must be a scalar expression")
+        raise UsageError(f"the body of {name} must be a scalar expression")
     if not all(isinstance(each, sp.Symbol) for each in indices + arguments):
-        raise TypeError(f"the indices and arguments of {name} must be symbols")
+        raise UsageError(f"the indices and arguments of {name} must be symbols")
     definition = Definition(name, body, indices, arguments)
     return definition if indices or arguments else definition()

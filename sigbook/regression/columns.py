@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from ..errors import InputError
+
 
 def numbers(values: Any, name: str, advice: str = "") -> np.ndarray:
     """One column as floats, with NaN for a missing value.
@@ -21,11 +23,11 @@ def numbers(values: Any, name: str, advice: str = "") -> np.ndarray:
     """
     column = pd.Series(values)
     if column.dtype.kind in "mMc":
-        raise ValueError(f"{name} holds values of type {column.dtype}. Convert them to real numbers.")
+        raise InputError(f"{name} holds values of type {column.dtype}. Convert them to real numbers.")
     try:
         return pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"{name} holds text or other things that are not numbers: {error}.{advice}"
         ) from None
 
@@ -38,7 +40,7 @@ def select(table: pd.DataFrame, keys: list[Hashable]) -> pd.DataFrame:
     """
     for key in keys:
         if key not in table.columns:
-            raise ValueError(
+            raise InputError(
                 f"There is no column {key!r}. The table has: {', '.join(map(str, table.columns))}."
             )
     return table[keys]
@@ -49,19 +51,19 @@ def _table(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame | dict):
         table = pd.DataFrame(X)
         if not table.columns.is_unique:
-            raise ValueError(f"Two columns share the name {table.columns[table.columns.duplicated()][0]!r}.")
+            raise InputError(f"Two columns share the name {table.columns[table.columns.duplicated()][0]!r}.")
         return table
     if isinstance(X, pd.Series | pd.Categorical):
         column = pd.Series(X)
         return column.to_frame("x" if column.name is None else column.name)
     if issparse(X):
-        raise ValueError("X is a sparse matrix. Convert it with .toarray().")
+        raise InputError("X is a sparse matrix. Convert it with .toarray().")
     try:
         array = np.atleast_1d(np.asanyarray(X))
     except ValueError:
-        raise ValueError("The rows of X differ in length.") from None
+        raise InputError("The rows of X differ in length.") from None
     if array.ndim > 2:
-        raise ValueError(f"X needs a row for each observation, but it has {array.ndim} dimensions.")
+        raise InputError(f"X needs a row for each observation, but it has {array.ndim} dimensions.")
     names = ["x"] if array.ndim == 1 else [f"x{j}" for j in range(array.shape[1])]
     return pd.DataFrame(array, columns=names, copy=False)
 
@@ -109,7 +111,7 @@ class Columns:
         elif table.shape == (len(self.keys), 1) and np.ndim(X) == 1:
             table = table.T
         if table.shape[1] != len(self.keys):
-            raise ValueError(f"The model has {len(self.keys)} features, but X has {table.shape[1]}.")
+            raise InputError(f"The model has {len(self.keys)} features, but X has {table.shape[1]}.")
         table = table.iloc[rows]
         if not self.levels and all(dtype.kind in "fiub" for dtype in table.dtypes):
             return np.asarray(table.astype(float))
@@ -123,7 +125,7 @@ class Columns:
         codes = self.levels[key].get_indexer(column)
         unknown = column[(codes < 0) & column.notna()]
         if len(unknown):
-            raise ValueError(
+            raise InputError(
                 f"Column {key!r} holds {unknown.tolist()[0]!r}, a level that the fit did not see."
             )
         return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(1, len(self.levels[key])))

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..errors import InputError
 from .basis import Basis, standardise
 from .likelihood import Likelihood, logits
 from .newton import Solver, minimise, polish, solver
@@ -80,7 +81,7 @@ def estimate(observations: Observations, l2: float = 0.0) -> Estimate:
     [-1.0986, 2.1972]
     """
     if not (isinstance(l2, int | float | np.number) and 0 <= l2 < np.inf):
-        raise ValueError(f"l2 must be a finite number, zero or more, not {l2!r}.")
+        raise InputError(f"l2 must be a finite number, zero or more, not {l2!r}.")
     basis, design = standardise(observations.X, reduce=not l2)
     classes = len(observations.classes)
     contrast, penalty = np.eye(classes)[:, 1:], None

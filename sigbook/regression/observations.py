@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln, xlogy
 
+from ..errors import InputError
 from .columns import Columns, numbers, select
 
 
@@ -57,7 +58,7 @@ def read(
         used &= totals > 0
     rows = np.flatnonzero(used)
     if not len(rows):
-        raise ValueError("There is no complete row of positive weight to fit.")
+        raise InputError("There is no complete row of positive weight to fit.")
     if len(rows) < size:
         columns = Columns.of(X, rows)
         matrix, outcome, repeats, totals = (
@@ -74,7 +75,7 @@ def read(
     successes = numbers(outcome, "y")
     counts = np.column_stack([totals - successes, successes])
     if not counts.any(axis=0).all():
-        raise ValueError("Every trial has the same outcome, and a regression needs at least two classes.")
+        raise InputError("Every trial has the same outcome, and a regression needs at least two classes.")
     orderings = float(repeats @ (gammaln(totals + 1) - gammaln(counts + 1).sum(axis=1)))
     saturated = float(-repeats @ xlogy(counts, counts / totals[:, None]).sum(axis=1))
     row, labels = np.nonzero(counts)
@@ -88,22 +89,22 @@ def _features(X: Any, data: Any) -> Any:
     if data is not None and isinstance(X, str | list | tuple | pd.Index):
         return select(pd.DataFrame(data), [X] if isinstance(X, str) else list(X))
     if isinstance(X, str):
-        raise ValueError(f"X is the name {X!r}, so give its table as data=.")
+        raise InputError(f"X is the name {X!r}, so give its table as data=.")
     return X
 
 
 def _column(values: Any, name: str, data: Any, size: int) -> pd.Series:
     if isinstance(values, str):
         if data is None:
-            raise ValueError(f"{name} is the name {values!r}, so give its table as data=.")
+            raise InputError(f"{name} is the name {values!r}, so give its table as data=.")
         values = select(pd.DataFrame(data), [values])
     if getattr(values, "ndim", 1) != 1:
         if values.shape[1:] != (1,):
-            raise ValueError(f"{name} must be one column, but its shape is {values.shape}.")
+            raise InputError(f"{name} must be one column, but its shape is {values.shape}.")
         values = pd.DataFrame(values).iloc[:, 0]
     column = pd.Series(values, copy=False)
     if len(column) != size:
-        raise ValueError(f"X has {size} rows but {name} has length {len(column)}.")
+        raise InputError(f"X has {size} rows but {name} has length {len(column)}.")
     return column
 
 
@@ -114,7 +115,7 @@ def _amounts(values: Any, name: str, data: Any, size: int) -> np.ndarray:
     else:
         amounts = numbers(_column(values, name, data, size), name)
     if (amounts < 0).any() or np.isinf(amounts).any():
-        raise ValueError(f"{name} must be finite and not negative.")
+        raise InputError(f"{name} must be finite and not negative.")
     return np.broadcast_to(amounts, size)
 
 
@@ -123,7 +124,7 @@ def _missing(matrix: np.ndarray, columns: Columns) -> np.ndarray:
         return np.zeros(len(matrix), bool)
     if len(infinite := np.argwhere(np.isinf(matrix))):
         row, column = infinite[0]
-        raise ValueError(f"Column {columns.names[column]!r} is infinite in row {row}.")
+        raise InputError(f"Column {columns.names[column]!r} is infinite in row {row}.")
     return np.isnan(matrix).any(axis=1)
 
 
@@ -132,7 +133,7 @@ def _check_counts(successes: np.ndarray, totals: np.ndarray) -> None:
     whole = np.isclose([successes, totals], np.round([successes, totals]), rtol=1e-12).all(axis=0)
     wrong = ~whole | (successes < 0) | (successes > totals)
     if wrong.any():
-        raise ValueError(
+        raise InputError(
             "With trials=, y counts the successes, a whole number from 0 to the whole number of trials, "
             f"but one row has {successes[wrong][0]:g} of {totals[wrong][0]:g}."
         )
@@ -143,21 +144,21 @@ def _classes(outcome: pd.Series, reference: Hashable) -> tuple[np.ndarray, np.nd
     try:
         found = pd.Index(outcome.unique(), tupleize_cols=False)
     except TypeError:
-        raise ValueError("y must hold one label for each row, not a list.") from None
+        raise InputError("y must hold one label for each row, not a list.") from None
     if found.dtype.kind == "f" and np.isinf(found).any():
-        raise ValueError("y holds an infinite value.")
+        raise InputError("y holds an infinite value.")
     try:
         found = found.sort_values()
     except TypeError:  # Labels of mixed types have no order of their own.
         found = found.sort_values(key=lambda labels: labels.map(repr))
     if len(found) < 2:
-        raise ValueError(
+        raise InputError(
             f"Every label is {found.tolist()[0]!r}, and a regression needs at least two classes."
         )
     if found.dtype.kind == "f" and len(found) > max(2, len(outcome) / 2) and (found % 1).any():
-        raise ValueError("y looks like a measurement or a proportion. Give classes, or counts with trials=.")
+        raise InputError("y looks like a measurement or a proportion. Give classes, or counts with trials=.")
     if reference is not None:
         if reference not in found:
-            raise ValueError(f"The reference {reference!r} is not among the classes {found.tolist()}.")
+            raise InputError(f"The reference {reference!r} is not among the classes {found.tolist()}.")
         found = found[np.argsort(np.arange(len(found)) != found.get_loc(reference), kind="stable")]
     return found.get_indexer(outcome), np.asarray(found)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..fitting.units import Units
 from ..kernels import Array
 from .style import PALETTE, look
@@ -84,7 +85,7 @@ def plot_grid(fits: Mapping[Any, Any]) -> "Figure":
     import matplotlib.pyplot as plt
 
     if not 0 < len(fits) <= MOST_PANELS:
-        raise ValueError(f"A grid holds from 1 to {MOST_PANELS} fits, not {len(fits)}.")
+        raise InputError(f"A grid holds from 1 to {MOST_PANELS} fits, not {len(fits)}.")
     across = min(len(fits), math.ceil(math.sqrt(1.5 * len(fits))))
     down, side = math.ceil(len(fits) / across), max(0.9, 8 / max(across, 3))
     figure = plt.figure(figsize=(side * across + 0.7, 0.8 * side * down + 0.75), layout="none")

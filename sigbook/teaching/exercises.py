@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..errors import InputError, WrongAnswer
 from .folding import fold_solutions
 from .marking import Marker, Mismatch, Unanswered, Undecided, is_blank
 
@@ -87,10 +88,10 @@ class Exercise:
         import sympy
 
         if (expected is None) == (test is None):
-            raise ValueError("An exercise needs either an expected answer or a test, and not both.")
+            raise InputError("An exercise needs either an expected answer or a test, and not both.")
         is_function = callable(expected) and not isinstance(expected, sympy.Basic)
         if is_function != bool(len(inputs)):
-            raise ValueError("An expected function and the inputs to try it on have to be given together.")
+            raise InputError("An expected function and the inputs to try it on have to be given together.")
         if rtol is None:
             rtol = 1e-6 if is_function else 5e-3
         self._expected, self._hint, self._test = expected, hint, test
@@ -135,7 +136,7 @@ class Exercise:
         """Raise AssertionError unless the answer is right: for worked solutions and for hidden tests."""
         verdict = self.check(answer)
         if not verdict:
-            raise AssertionError(repr(verdict))
+            raise WrongAnswer(repr(verdict))
         return verdict
 
 

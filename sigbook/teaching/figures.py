@@ -8,6 +8,7 @@ from __future__ import annotations
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..show.style import GREY, STYLE
 from .labels import label_curves
 
@@ -94,7 +95,7 @@ def publish(ax: Axes, png: bytes, caption: str, alt: str, extra: dict[str, Any])
     from IPython.display import display
 
     if not (caption.strip() and alt.strip()):
-        raise ValueError("A figure needs a caption, stating its finding, and alt text, saying what is drawn.")
+        raise InputError("A figure needs a caption, stating its finding, and alt text, saying what is drawn.")
     caption, alt = " ".join(caption.split()), " ".join(alt.split())
     width = round(ax.figure.bbox.width * SCREEN_DPI / IMAGE_DPI)
     metadata = {"image/png": {"alt": alt, "width": width}}

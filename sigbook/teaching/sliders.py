@@ -7,6 +7,7 @@ from inspect import Parameter, signature
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from .figures import IMAGE_DPI, SCREEN_DPI, picture, publish
 
 if TYPE_CHECKING:
@@ -29,11 +30,11 @@ def _control(name: str, span: tuple[float, float, float] | list[Any], start: Any
     common["style"] = {"description_width": "initial"}
     if isinstance(span, list):
         if start not in span:
-            raise ValueError(f"The default of {name}, {start!r}, is not among {span}.")
+            raise InputError(f"The default of {name}, {start!r}, is not among {span}.")
         return ipywidgets.SelectionSlider(options=span, **common)
     low, high, step = span
     if not low <= start <= high:
-        raise ValueError(f"The default of {name}, {start}, is outside its range {low} to {high}.")
+        raise InputError(f"The default of {name}, {start}, is outside its range {low} to {high}.")
     if all(isinstance(value, int) for value in (*span, start)):
         return ipywidgets.IntSlider(min=low, max=high, step=step, **common)
     decimals = len(f"{step:.10f}".rstrip("0").partition(".")[2])
@@ -64,14 +65,14 @@ def slider(
     controls = {}
     for name, span in spans.items():
         if name not in parameters or parameters[name].default is Parameter.empty:
-            raise ValueError(f"The drawing function needs a parameter {name} with a default value.")
+            raise InputError(f"The drawing function needs a parameter {name} with a default value.")
         controls[name] = _control(name, span, parameters[name].default)
         for end in (span[0], span[-1]) if isinstance(span, list) else span[:2]:
             draw(**{name: end})
 
     ax = draw()
     if ax is None:
-        raise ValueError("The drawing function has to return its axes.")
+        raise InputError("The drawing function has to return its axes.")
     still = picture(ax)
     width = f"{ax.figure.bbox.width * SCREEN_DPI / IMAGE_DPI:.0f}px"
     image = ipywidgets.Image(value=still, layout={"width": width, "max_width": "100%"})

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..show.report import Report, number
 
 
@@ -20,7 +21,7 @@ def _header_and_rows(data: Any) -> tuple[list[Any], list[Any]]:
     if isinstance(data, Mapping):
         columns = [[column] if np.ndim(column) == 0 else list(column) for column in data.values()]
         if len({len(column) for column in columns}) > 1:
-            raise ValueError(f"The columns have different lengths: {[len(column) for column in columns]}.")
+            raise InputError(f"The columns have different lengths: {[len(column) for column in columns]}.")
         return list(data), list(zip(*columns, strict=True))
     return [], list(data)
 
@@ -43,5 +44,5 @@ def table(data: Any, columns: Sequence[str] = (), *, title: str = "", digits: in
     header, rows = _header_and_rows(data)
     header = list(columns) or header
     if any(len(row) != len(header) for row in rows):
-        raise ValueError(f"Every row needs one entry for each of the columns {header}.")
+        raise InputError(f"Every row needs one entry for each of the columns {header}.")
     return Report(title, [[text(value) for value in row] for row in (header, *rows)])
