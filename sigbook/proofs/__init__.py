@@ -16,7 +16,18 @@ A claim travels through the modules in this order:
     typeset, layout  the page
 """
 
-from .claims import ProofError, Refuted, Undecided, check_derivative, derive, prove, refute
+from .claims import (
+    ProofError,
+    Refuted,
+    Undecided,
+    check_derivative,
+    definition,
+    derive,
+    on_trial,
+    prove,
+    refute,
+    suppose,
+)
 from .decision import Decision, decide
 from .notation import define, keep, unfold
 
@@ -28,9 +39,12 @@ __all__ = [
     "check_derivative",
     "decide",
     "define",
+    "definition",
     "derive",
     "keep",
+    "on_trial",
     "prove",
     "refute",
+    "suppose",
     "unfold",
 ]

@@ -10,6 +10,7 @@ from . import layout
 from .decision import Decision, general_indices, is_antiderivative, judge, relations
 from .layout import Line, Shown
 from .meaning import conditions
+from .notation import Definition
 from .typeset import text
 
 SIGNS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
@@ -172,3 +173,23 @@ def check_derivative(
     if at and decision.status == "undecided":
         decision = judge(relation, hypotheses, every)
     return layout.verdict(relation, hypotheses, every, decision)
+
+
+def definition(*names: Any, given: Any = None) -> Shown:
+    """Show what abbreviations stand for. An equation with one letter on its left counts as one too."""
+    equations = []
+    for name in names:
+        if isinstance(name, Definition):
+            name = name._use(name.indices, name.arguments)
+        equations.append(name if isinstance(name, sp.Eq) else _relation(name, "==", name.unfolded()))
+    return layout.unproved(equations, relations(given), frozenset(), "definition")
+
+
+def suppose(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
+    """Show an assumption, such as a law of growth, after the word "Suppose"."""
+    return layout.unproved(_claims(lhs, rhs), relations(given), frozenset(), "supposition")
+
+
+def on_trial(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
+    """Show a claim that is yet to be judged, with a question mark over its sign."""
+    return layout.unproved(_claims(lhs, rhs), relations(given), frozenset(), "on trial")

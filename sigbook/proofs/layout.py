@@ -55,6 +55,10 @@ class Shown:
     def _repr_latex_(self) -> str:
         return f"$${self.latex}$$"
 
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict, dict]:
+        """Mark the output as the kit's own, so that the book's tests can tell it from a stray equation."""
+        return {}, {"sigbook": self.status}
+
 
 def width(written: str) -> float:
     """Estimate the width of some LaTeX, by reducing its innermost groups to runs of x."""
@@ -237,3 +241,23 @@ def verdict(claim: sp.Rel, given: list[sp.Rel], every: frozenset, decision: Deci
         note = evidence(decision) if decision.status == "refuted" else Words(_prose(unsure), unsure)
         rows, plain = [*rows, note.latex], [*plain, note.text]
     return Shown(claim, _aligned([f"& {row}" for row in rows]), "\n".join(plain), decision)
+
+
+def unproved(claims: list[sp.Rel], given: list[sp.Rel], every: frozenset, kind: str) -> Shown:
+    """A "definition", a "supposition" or a claim "on trial", each marked so that it looks like no result."""
+    written, plain = [], []
+    for claim in claims:
+        sign, plain_sign = SIGNS[claim.rel_op], claim.rel_op.replace("==", "=")
+        if kind == "definition":
+            sign = plain_sign = ":="
+        elif kind == "on trial":
+            sign, plain_sign = rf"\overset{{?}}{{{sign}}}", plain_sign + "?"
+        written.append(f"{latex(claim.lhs)} {sign} {latex(claim.rhs)}")
+        plain.append(f"{text(claim.lhs)} {plain_sign} {text(claim.rhs)}")
+    lead = "Suppose " if kind == "supposition" else ""
+    written[0] = (rf"\text{{{lead}}}" if lead else "") + written[0]
+    fits = sum(width(each) + 4 for each in written) <= PAGE + 4
+    small, proviso = _for(_provisos(sp.Tuple(*claims), given, every))
+    rows = ([r", \qquad ".join(written)] if fits else written) + small
+    whole = rows[0] if len(rows) == 1 else _aligned([f"& {row}" for row in rows])
+    return Shown(claims[-1], whole, f"{lead}{', '.join(plain)}   {proviso}".strip(), Decision(kind))
