@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export OMP_NUM_THREADS = 1
 export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: lab test refresh bench site pdf course test-browser test-install test-course test-editions
+.PHONY: lab test check refresh bench site pdf course test-browser test-install test-course test-editions
 
 lab: .venv/has-book
 	$(RUN) sigbook book "$(FOLDER)"
@@ -15,6 +15,11 @@ test: .venv/has-test
 	$(RUN) ruff check
 	$(RUN) mypy
 	$(RUN) pytest -q -n 2
+
+check: NOTEBOOKS ?= $(wildcard notebooks/*.ipynb)
+check: .venv/has-test
+	$(RUN) pytest -q -n 2 --tb=short $(addprefix --chapter=,$(NOTEBOOKS)) $(NOTEBOOKS) tests/test_book.py tests/test_corruptions.py
+	$(RUN) ruff check $(NOTEBOOKS)
 
 refresh: .venv/has-test
 	$(RUN) tools.refresh $(NOTEBOOKS)

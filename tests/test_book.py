@@ -15,14 +15,11 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from tools.chapters import CHAPTERS
+from tools.chapters import CHAPTERS, describe, tags
+from tools.checks import equations, numbers
 from tools.refresh import WIDGET, normalise
 
 ROLES = {"exercise", "key", "answer", "solution"}
-
-
-def tags(cell):
-    return set(cell.metadata.get("tags", []))
 
 
 def cells(notebook, kind):
@@ -43,20 +40,17 @@ def prose(notebook):
 
 
 def mathematics_is_checked(notebook, folder):
-    for cell, text in prose(notebook):
-        outside_inline = re.sub(r"\$[^$]+\$", "", text)
-        displayed = re.search(r"\$\$|\\displaystyle", text) or re.search(r"\\\[|\\begin\{", outside_inline)
-        if displayed and not tags(cell) & {"definition", "exercise"}:
-            yield f"typed display mathematics in {name(cell)}"
-    for cell in cells(notebook, "code"):
-        if re.search(r"\b(Math|Latex)\(|^%%(latex|markdown)", cell.source) and "definition" not in tags(cell):
-            yield f"typed display mathematics in {name(cell)}"
+    return equations.unchecked(notebook)
+
+
+def quoted_numbers_are_computed(notebook, folder):
+    return numbers.unsupported(notebook)
 
 
 def cells_ran_in_order(notebook, folder):
-    counts = [cell.execution_count for cell in cells(notebook, "code")]
-    if counts != list(range(1, len(counts) + 1)):
-        yield f"the cells ran in the order {counts}"
+    late = [cell for count, cell in enumerate(cells(notebook, "code"), 1) if cell.execution_count != count]
+    if late:
+        yield f"{describe(notebook, late[0])} was not run in its turn: run make refresh"
 
 
 def outputs_are_clean(notebook, folder):
@@ -183,12 +177,15 @@ def chapter_stands_without_solutions(notebook, folder):
 def saved_by_refresh(notebook, folder):
     tidy = deepcopy(notebook)
     normalise(tidy)
+    changed = [cell for cell, other in zip(notebook.cells, tidy.cells, strict=True) if cell != other]
     if tidy != notebook:
-        yield "the notebook holds widgets or stray metadata: run make refresh"
+        what = describe(notebook, changed[0]) if changed else "the notebook"
+        yield f"{what} was edited, or holds widgets or stray metadata: run make refresh"
 
 
 RULES = [
     mathematics_is_checked,
+    quoted_numbers_are_computed,
     cells_ran_in_order,
     outputs_are_clean,
     every_output_is_compared,
@@ -202,12 +199,17 @@ RULES = [
 ]
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_chapter_keeps_the_rules(path):
-    notebook = nbformat.read(path, as_version=4)
+def test_chapter_keeps_the_rules(chapter):
+    notebook = nbformat.read(chapter, as_version=4)
     nbformat.validate(notebook)
-    complaints = [complaint for rule in RULES for complaint in rule(notebook, path.parent)]
+    complaints = [complaint for rule in RULES for complaint in rule(notebook, chapter.parent)]
     assert not complaints, "\n".join(complaints)
+
+
+def test_few_displays_are_typed(chapter):
+    paths = {path.name: path for path in [*CHAPTERS, chapter]}
+    counts = {name: equations.count_typed(nbformat.read(path, as_version=4)) for name, path in paths.items()}
+    assert not counts[chapter.name] or sum(counts.values()) <= equations.MOST_TYPED, counts
 
 
 def test_there_are_chapters_to_check():
@@ -260,6 +262,7 @@ FAULTS = [
     (mathematics_is_checked, "solution", {"source": r"$\displaystyle y = x$"}),
     (mathematics_is_checked, "last", {"source": "Math('y = x')"}),
     (mathematics_is_checked, "last", {"outputs": [shown({"text/markdown": "**Figure.** $$y = x$$"})]}),
+    (quoted_numbers_are_computed, "text", {"source": "It weighs 71 g."}),
     (cells_ran_in_order, "figure", {"execution_count": 9}),
     (cells_ran_in_order, "last", {"execution_count": None}),
     (outputs_are_clean, "last", {"outputs": printed("overflow", "stderr")}),

@@ -20,7 +20,7 @@ from sigbook import proofs
 from sigbook.proofs import ProofError, Refuted, derive, keep, prove, unfold
 from sigbook.proofs.decision import relations
 from sigbook.proofs.notation import Factors, Kept, Over, Power, Terms
-from tools.chapters import BOOK, CHAPTERS
+from tools.chapters import BOOK
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 
@@ -168,10 +168,9 @@ def is_harmless(result, right):
     return change.is_zero_matrix if change.is_Matrix else change == 0
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_every_corruption_is_rejected(path, monkeypatch):
-    calls = recorded_calls(path, monkeypatch)
-    assert calls or "text/latex" not in path.read_text("utf-8")
+def test_every_corruption_is_rejected(chapter, monkeypatch):
+    calls = recorded_calls(chapter, monkeypatch)
+    assert calls or "text/latex" not in chapter.read_text("utf-8")
     rng, accepted = random.Random(0), []
     for result in (result_of(*call) for call in calls):
         for sign, right in corruptions(result, rng):

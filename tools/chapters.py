@@ -12,6 +12,16 @@ LINK = r"\]\((\w+)\.ipynb\)"
 MARKING = r"\n?exercise_\d+\.(check|require)\(answer_\d+\)$"
 
 
+def tags(cell):
+    return set(cell.metadata.get("tags", []))
+
+
+def describe(notebook, cell):
+    """Name a cell by its place, counting every cell from 1, and by its first words."""
+    place = next(number for number, each in enumerate(notebook.cells, start=1) if each is cell)
+    return f"cell {place} ({' '.join(cell.source.split())[:50]!r})"
+
+
 @dataclass
 class Task:
     """An exercise: the question's cell, and the cells that follow it, by their tags."""
@@ -26,10 +36,9 @@ def take_apart(notebook):
     """The notebook's cells in order, with each exercise's cells gathered into one `Task`."""
     parts = []
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags", [])
-        role = next((tag for tag in tags if tag in ("key", "answer", "solution")), None)
+        role = min(tags(cell) & {"key", "answer", "solution"}, default=None)
         if role is None:
-            parts.append(Task(cell) if "exercise" in tags else cell)
+            parts.append(Task(cell) if "exercise" in tags(cell) else cell)
         elif parts and isinstance(parts[-1], Task):
             getattr(parts[-1], role).append(cell)
         else:

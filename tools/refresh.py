@@ -1,7 +1,8 @@
 """Run notebooks and save their outputs: python -m tools.refresh [NOTEBOOK ...]
 
 With no argument it refreshes the whole book. Whatever varies from run to run is dropped or
-normalised, so an unchanged chapter gives no diff. A notebook that fails is left as it was.
+normalised, and a saved figure that still shows what its cell draws is kept, so an unchanged chapter
+gives no diff on any machine. A notebook that fails is left as it was.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
 
 from .chapters import CHAPTERS
+from .checks import figures, numbers
 
 CELL_TIMEOUT = 120
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -27,7 +29,7 @@ METADATA = {
 def cell_metadata(cell):
     """The tags, the folding that follows from them, and the alt text where Quarto looks for it."""
     tags = cell.metadata.get("tags", [])
-    metadata = {"tags": tags} if tags else {}
+    metadata = {key: cell.metadata[key] for key in ("tags", "quotes") if cell.metadata.get(key)}
     if cell.cell_type == "code":
         if "key" in tags:
             metadata["jupyter"] = {"source_hidden": True}
@@ -51,11 +53,20 @@ def normalise(notebook):
         for output in cell.get("outputs", []):
             # A widget dies with its kernel. Without the reference to it, the still picture is shown.
             output.get("data", {}).pop(WIDGET, None)
+    numbers.remember(notebook)
+
+
+def keep_figures(saved, cell):
+    """Put back the saved pictures that differ from the fresh ones only in fonts and rounding."""
+    for old, new in zip(saved, figures.pictures(cell.get("outputs", [])), strict=False):
+        if not figures.difference(old["image/png"], new["image/png"]):
+            new["image/png"] = old["image/png"]
 
 
 def refresh(path):
     """Run one notebook from its own folder, and save it."""
     notebook = nbformat.read(path, as_version=4)
+    saved = [figures.pictures(cell.get("outputs", [])) for cell in notebook.cells]
     NotebookClient(
         notebook,
         kernel_name="python3",
@@ -63,6 +74,8 @@ def refresh(path):
         coalesce_streams=True,
         resources={"metadata": {"path": path.parent}},
     ).execute()
+    for pictures, cell in zip(saved, notebook.cells, strict=True):
+        keep_figures(pictures, cell)
     normalise(notebook)
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
 

@@ -3,6 +3,7 @@
 from ..show.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
 from .exercises import Exercise, Verdict
 from .figures import figure, guide, panels, show
+from .fingerprint import ROUNDING_NOISE
 from .labels import label
 from .sliders import slider
 from .tables import table
@@ -16,6 +17,7 @@ __all__ = [
     "PALETTE",
     "PURPLE",
     "RED",
+    "ROUNDING_NOISE",
     "SKY",
     "Exercise",
     "Verdict",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..show.style import GREY, STYLE
+from .fingerprint import fingerprint
 from .labels import label_curves
 
 if TYPE_CHECKING:
@@ -74,8 +75,11 @@ def guide(ax: Axes, *, x: Any = (), y: Any = ()) -> None:
             rule(place, color=GREY, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
 
 
-def picture(ax: Axes) -> bytes:
-    """Label the curves of the figure that holds `ax`, and return it as a PNG of 256 colours."""
+def picture(ax: Axes, *, to_keep: bool = True) -> bytes:
+    """Label the curves of the figure that holds `ax`, and return it as a PNG of 256 colours.
+
+    A picture that will be saved in a notebook carries its fingerprint. A slider's passing frames need none.
+    """
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
@@ -85,8 +89,10 @@ def picture(ax: Axes) -> bytes:
     label_curves(sheet)
     canvas.draw()
     image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba())).convert("RGB")
+    image = image.quantize(256, Image.Quantize.MAXCOVERAGE)
     file = BytesIO()
-    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(file, "png", dpi=(IMAGE_DPI, IMAGE_DPI))
+    notes = fingerprint(sheet, image) if to_keep else None
+    image.save(file, "png", dpi=(IMAGE_DPI, IMAGE_DPI), pnginfo=notes)
     return file.getvalue()
 
 

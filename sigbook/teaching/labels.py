@@ -92,7 +92,7 @@ def label_curves(sheet: Figure) -> None:
                 continue
             colours = [artist.get_color()] if artist in ax.lines else artist.get_edgecolor()
             colour = 0.85 * np.array(to_rgb(colours[0] if len(colours) else INK))  # thin letters look paler
-            text = ax.text(0, 0, artist.get_label(), color=colour, ha="center", va="center")
+            text = ax.text(0, 0, artist.get_label(), color=colour, ha="center", va="center", gid="curve")
             text.set_transform(ax.transAxes)
             others = np.vstack(written + [ink for other, ink in inks.items() if other is not artist])
             centre = _best_place(ax, np.divide(text.get_window_extent().size, 2), own, others)

@@ -80,7 +80,8 @@ def slider(
 
     def redraw(change: object) -> None:
         try:
-            image.value = picture(draw(**{name: control.value for name, control in controls.items()}))
+            settings = {name: control.value for name, control in controls.items()}
+            image.value = picture(draw(**settings), to_keep=False)
         except Exception as error:
             # JupyterLab sends a callback's traceback to its log, where a reader would not look.
             trouble.value, trouble.layout.display = f"Could not redraw: {error!r}", None
