@@ -1,4 +1,4 @@
-"""Spoil each result in the book, and require the proof kit to notice.
+"""Spoil the book's results, middle lines and hypotheses, and require the proof kit to notice.
 
 The results come from the notebooks themselves. We run only the statements that their calls of `prove` and
 `derive` need, with stand-ins that record those calls.
@@ -8,7 +8,7 @@ import ast
 import contextlib
 import io
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import nbformat
@@ -17,9 +17,9 @@ import sympy as sp
 
 import sigbook
 from sigbook import proofs
-from sigbook.proofs import ProofError, Refuted, derive, keep, prove, unfold
-from sigbook.proofs.decision import relations
+from sigbook.proofs import ProofError, Refuted, decision, derive, keep, prove, unfold
 from sigbook.proofs.notation import Factors, Kept, Over, Power, Terms
+from sigbook.proofs.quantifiers import relations
 from tools.chapters import BOOK
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
@@ -84,7 +84,7 @@ def recorded_calls(path, monkeypatch):
 
 @dataclass
 class Result:
-    """A claim, or the last step of a derivation. A step between relations has the one `above` it."""
+    """A claim, or one step of a derivation. A step between relations has the one `above` it."""
 
     left: sp.Basic
     sign: str
@@ -99,17 +99,19 @@ class Result:
         return derive(self.above, (claim, "spoiled"), given=self.given)
 
 
-def result_of(kind, lines, given):
-    claim, above = lines[0], None
-    if kind == "derive":
-        above = sp.sympify(lines[-2][-2]) if len(lines) > 2 else lines[0]
-        *sign, claim, _ = lines[-1]
-        if not above.is_Relational:
-            claim, above = (
-                sp.Rel(above, claim, "==" if sign in ([], ["="]) else sign[0], evaluate=False),
-                None,
-            )
-    return Result(claim.lhs, claim.rel_op, claim.rhs, relations(given), above)
+def steps_of(kind, lines, given):
+    """The one claim of a `prove`, or each step of a `derive`."""
+    if kind == "prove":
+        return [Result(lines[0].lhs, lines[0].rel_op, lines[0].rhs, relations(given))]
+    found, above = [], lines[0]
+    for *sign, line, _ in lines[1:]:
+        line = sp.sympify(line)
+        if above.is_Relational:
+            found.append(Result(line.lhs, line.rel_op, line.rhs, relations(given), above))
+        else:
+            found.append(Result(above, "==" if sign in ([], ["="]) else sign[0], line, relations(given)))
+        above = line
+    return found
 
 
 def flipped_sign(node):
@@ -168,17 +170,63 @@ def is_harmless(result, right):
     return change.is_zero_matrix if change.is_Matrix else change == 0
 
 
-def test_every_corruption_is_rejected(chapter, monkeypatch):
+def accepted(result, sign, right):
+    with contextlib.suppress(ProofError):
+        return result.check(sign, right)
+    return None
+
+
+def spoiled_hypothesis(hypothesis):
+    """An inequality turned round, or an equation with one added to its right side."""
+    left, right = hypothesis.args
+    if hypothesis.rel_op != "==":
+        return sp.Rel(left, right, OPPOSITE[hypothesis.rel_op], evaluate=False)
+    return sp.Eq(left, right + (sp.MatrixSymbol("O", *right.shape) if right.is_Matrix else 1), evaluate=False)
+
+
+def is_needed(result, hypothesis):
+    """Is the step false without this hypothesis? Of an inequality we keep that its sides differ."""
+    others = [each for each in result.given if each != hypothesis]
+    weaker = [] if hypothesis.rel_op == "==" else [sp.Ne(*hypothesis.args, evaluate=False)]
+    try:
+        replace(result, given=others + weaker).check(result.sign, result.right)
+    except ProofError as error:
+        return isinstance(error, Refuted)
+    return False
+
+
+@pytest.fixture
+def derivations(chapter, monkeypatch):
     calls = recorded_calls(chapter, monkeypatch)
-    assert calls or "text/latex" not in chapter.read_text("utf-8")
-    rng, accepted = random.Random(0), []
-    for result in (result_of(*call) for call in calls):
-        for sign, right in corruptions(result, rng):
-            with contextlib.suppress(ProofError):
-                shown = result.check(sign, right)
-                if sign != result.sign or not is_harmless(result, right):
-                    accepted.append(shown.text)
-    assert not accepted, "\n".join(accepted)
+    assert calls or '"sigbook": "proved"' not in chapter.read_text("utf-8")
+    # A spoiled hypothesis often leaves no witness, which makes the search run to its end. So we shorten that.
+    monkeypatch.setattr(decision, "WITHOUT_PROOF", (20, 50_000))
+    return [steps_of(*call) for call in calls]
+
+
+def test_a_spoiled_line_is_rejected(derivations):
+    """Every last line, in each way that it can be spoiled, and one middle line of each chain, in one way."""
+    rng, wrongly = random.Random(0), []
+    for *middle, last in derivations:
+        faults = [(last, *each) for each in corruptions(last, rng)]
+        for step in rng.sample(middle, min(1, len(middle))):
+            faults.append((step, *rng.choice(list(corruptions(step, rng)))))
+        for result, sign, right in faults:
+            shown = accepted(result, sign, right)
+            if shown and (sign != result.sign or not is_harmless(result, right)):
+                wrongly.append(shown.text)
+    assert not wrongly, "\n".join(wrongly)
+
+
+def test_a_spoiled_hypothesis_is_rejected_wherever_it_is_needed(derivations):
+    rng, wrongly = random.Random(0), []
+    for steps in (each for each in derivations if each[0].given):
+        hypothesis = rng.choice(steps[0].given)
+        given = [spoiled_hypothesis(each) if each == hypothesis else each for each in steps[0].given]
+        survives = all(accepted(replace(step, given=given), step.sign, step.right) for step in steps)
+        if survives and any(is_needed(step, hypothesis) for step in steps):
+            wrongly.append(f"{steps[-1]} with {spoiled_hypothesis(hypothesis)}")
+    assert not wrongly, "\n".join(wrongly)
 
 
 def test_one_wrong_sign_in_chapter_2_is_traced_to_its_step(monkeypatch):

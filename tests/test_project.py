@@ -70,6 +70,16 @@ def test_proofs_need_only_sympy():
     assert "sympy" in outside and outside <= {"sympy", "mpmath"}  # SymPy is built on mpmath
 
 
+def test_the_parts_of_the_proof_kit_are_apart():
+    """Each imports only what is listed, so the two witnesses share no reasoning and there is no circle."""
+    shared = {"notation", "structure", "quantifiers"}
+    allowed = {"notation": set(), "prover": shared, "evaluator": shared, "display": shared | {"verdict"}}
+    for part, others in allowed.items():
+        paths = [*(PACKAGE / "proofs" / part).glob("*.py"), *(PACKAGE / "proofs").glob(f"{part}.py")]
+        used = {name[2] for path in paths for name in imports(path) if name[:2] == ["sigbook", "proofs"]}
+        assert paths and used <= others | {part}
+
+
 def test_nothing_that_draws_is_imported_by_a_fit():
     script = "import sys, sigbook as sb; repr(sb.fit(range(6), [0, 1, 3, 7, 9, 10])); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

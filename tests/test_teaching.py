@@ -156,9 +156,9 @@ def test_a_slider_redraws_from_the_names_it_was_given_and_reports_errors(outputs
     assert WIDGET in outputs[0] and image.value == still
     monkeypatch.setitem(globals(), "OFFSET", 2)
     control.value = 2
-    assert image.value != still
+    assert Image.open(BytesIO(image.value)).tobytes() != Image.open(BytesIO(still)).tobytes()
     control.value = 1
-    assert image.value == still
+    assert Image.open(BytesIO(image.value)).tobytes() == Image.open(BytesIO(still)).tobytes()
     with pytest.raises(ZeroDivisionError):
         control.value = 0
     assert "ZeroDivisionError" in trouble.value

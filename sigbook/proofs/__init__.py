@@ -1,35 +1,22 @@
-"""Checked mathematics: what is displayed is what SymPy has established.
+"""Checked mathematics: what is displayed is what has been proved.
 
-A claim travels through the modules in this order:
+A claim passes through these, in this order:
 
-    notation         the claim as its author wrote it
-    meaning          the same claim in plain SymPy, with its derivatives worked out (and three `nodes`)
-    counterexamples  numbers, which can refute it and never prove it
-    hypotheses       what is given, turned into changes of variable
-    algebra, sums    normal forms, in which a true identity reads 0 = 0
-    calculus         limits, integrals and series
-    signs            inequalities
-    matrices         identities between matrices of any size
-    prover           the order in which these are tried
-    decision         the verdict, within the time that `patience` allows
-    claims           prove, derive, refute and check_derivative
-    typeset, layout  the page
+    notation     the claim as its author wrote it, which `structure` can look into
+    quantifiers  what its hypotheses mean: for all t, for all k
+    gate/        refuses what is not understood
+    evaluator/   works it out with numbers, and may veto it
+    prover/      argues with symbols, and shares no code with the evaluator
+    decision     the verdict, within the `time_limit`
+    claims       prove, derive and the other calls
+    display/     the page
 """
 
-from .claims import (
-    ProofError,
-    Refuted,
-    Undecided,
-    check_derivative,
-    definition,
-    derive,
-    on_trial,
-    prove,
-    refute,
-    suppose,
-)
-from .decision import Decision, decide
+from .claims import check_derivative, definition, derive, on_trial, prove, refute, suppose
+from .decision import decide
+from .errors import ProofError, Refuted, Undecided
 from .notation import define, keep, unfold
+from .verdict import Decision
 
 __all__ = [
     "Decision",

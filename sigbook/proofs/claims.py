@@ -1,58 +1,58 @@
 """State a claim, have it checked, and get it back typeset."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
 from ..errors import InputError, UsageError
-from . import layout
-from .decision import Decision, general_indices, is_antiderivative, judge, relations
-from .layout import Line, Shown
-from .meaning import conditions
-from .notation import Definition
-from .typeset import text
+from . import gate
+from .decision import judge
+from .display import Line, Shown, layout, text
+from .errors import ProofError, Refuted, Undecided
+from .notation import Definition, Named
+from .quantifiers import Claim, Hypothesis, established, quantified, relations
+from .structure import conditions, is_antiderivative, letter_of, relation
+from .verdict import Decision
 
 SIGNS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+ADVICE = "It is neither proved nor refuted. Take a smaller step, or state a missing hypothesis in given=."
 
 
-class ProofError(AssertionError):
-    """A claim was not established. `decision` holds the verdict."""
-
-    def __init__(self, message: str, decision: Decision) -> None:
-        super().__init__(message)
-        self.decision = decision
-
-
-class Refuted(ProofError):
-    """There is a counterexample."""
+def _failure(claim: Claim, decision: Decision, what: str) -> ProofError:
+    """`what` is the subject of the message, such as "The claim"."""
+    error, word = (Refuted, "false") if decision.status == "refuted" else (Undecided, "undecided")
+    decision = replace(decision, remark=decision.remark or ADVICE) if error is Undecided else decision
+    shown = layout.verdict(claim, decision, f"{what} is {word}")
+    return error(shown.text, decision, shown)
 
 
-class Undecided(ProofError):
-    """Neither a proof nor a counterexample was found."""
+def _require(claim: Claim, what: str, *, is_argued: bool = False) -> None:
+    if not (decision := judge(claim, is_argued=is_argued)):
+        raise _failure(claim, decision, what)
 
 
-def _require(decision: Decision, what: str, claim: sp.Rel) -> None:
-    if decision.status == "refuted":
-        raise Refuted(f"{what} is false: {text(claim)}\n{layout.evidence(decision).text}", decision)
-    if decision.status == "undecided":
-        advice = decision.remark or "Take a smaller step, or state a missing hypothesis in given=."
-        raise Undecided(f"{what} is undecided, neither proved nor refuted: {text(claim)}\n{advice}", decision)
+def _require_distinct_names(lines: Sequence[sp.Basic], given: Sequence[Hypothesis]) -> None:
+    """The gate sees one step at a time, but the reader sees the whole display."""
+    try:
+        gate.check_names(sp.Tuple(*lines, *(each.relation for each in given)))
+    except gate.Refusal as refusal:
+        raise Undecided(str(refusal), Decision("undecided", remark=str(refusal))) from None
 
 
 def _written(value: Any) -> sp.Basic:
     if isinstance(value, bool) or value is sp.true or value is sp.false:
         raise UsageError(f"SymPy has already reduced this relation to {value}: wrap one side in keep(...)")
-    return sp.sympify(value, strict=True)
-
-
-def _relation(left: sp.Basic, sign: str, right: sp.Basic) -> sp.Rel:
-    return sp.Rel(left, right, sign, evaluate=False)
+    try:
+        return sp.sympify(value, strict=True)
+    except sp.SympifyError:
+        raise UsageError(f"{value!r} is not a SymPy expression or a number") from None
 
 
 def _claims(left: Any, right: Any) -> list[sp.Rel]:
     if right is not None:
-        return [_relation(_written(left), "==", _written(right))]
+        return [relation(_written(left), "==", _written(right))]
     claims = relations([_written(each) for each in (left if isinstance(left, list | tuple) else [left])])
     if not claims:
         raise UsageError("there is no claim in the list")
@@ -66,11 +66,12 @@ def prove(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
     >>> prove(p * (1 - p) > 0, given=[p > 0, p < 1])
     p*(1 - p) > 0   for 0 < p < 1
     """
-    claims, hypotheses = _claims(lhs, rhs), relations(given)
-    every = general_indices(sp.Tuple(*claims), hypotheses)
+    claims = _claims(lhs, rhs)
+    hypotheses = quantified(claims, given)
+    _require_distinct_names(claims, hypotheses)
     for claim in claims:
-        _require(judge(claim, hypotheses, every), "The claim", claim)
-    return layout.statement(claims, hypotheses, every)
+        _require(Claim(claim, hypotheses), "The claim")
+    return layout.statement(claims, hypotheses)
 
 
 def _line(step: Any, number: int) -> Line:
@@ -85,8 +86,8 @@ def _line(step: Any, number: int) -> Line:
 def derive(start: Any, *steps: Any, given: Any = None) -> Shown:
     """Show a chain of steps with their reasons. Raise `ProofError` at the first step that is not proved.
 
-    A step is `(expression, reason)` or `(sign, expression, reason)`. If `start` is a relation, it is assumed,
-    and each step is a relation that must follow from the one above.
+    A step is `(expression, reason)` or `(sign, expression, reason)`. If `start` is a relation, it is
+    supposed, and each step is a relation that must follow from the one above.
 
     >>> x = sp.Symbol("x", real=True)
     >>> derive((1 + x) ** 2, (1 + 2 * x + x**2, "multiply out"), (">=", 1 + 2 * x, "drop a square"))
@@ -94,45 +95,52 @@ def derive(start: Any, *steps: Any, given: Any = None) -> Shown:
       = 1 + 2*x + x^2   [multiply out]
       >= 1 + 2*x   [drop a square]
     """
-    start, hypotheses = _written(start), relations(given)
-    lines = [_line(step, number) for number, step in enumerate(steps, start=1)]
+    start, lines = _written(start), [_line(step, number) for number, step in enumerate(steps, start=1)]
     if not lines:
         raise UsageError("a derivation needs at least one step")
     if any(line.content.is_Relational != start.is_Relational for line in lines):
         raise UsageError("the lines of a derivation must be all expressions or all relations")
-    signs = {line.sign[0] for line in lines}
-    if {"<", ">"} <= signs:
+    if {"<", ">"} <= {line.sign[0] for line in lines}:
         raise InputError("a chain that goes both up and down shows nothing")
-    every = general_indices(sp.Tuple(start, *(line.content for line in lines)), hypotheses)
+    page = [start, *(line.content for line in lines)]
+    hypotheses = quantified(page, given, supposed=[start] if start.is_Relational else [])
+    _require_distinct_names(page, hypotheses)
+    return _deduce(lines, hypotheses) if start.is_Relational else _calculate(start, lines, hypotheses)
 
-    above = start
+
+def _deduce(lines: list[Line], premises: tuple[Hypothesis, ...]) -> Shown:
+    """Each relation must be defined, and follow from the one above. The last premise is the first line."""
+    *given, above = premises
     for number, line in enumerate(lines, start=1):
-        what = f'Step {number} ("{line.reason}")'
-        if start.is_Relational:
-            for needed in [*dict.fromkeys(conditions(line.content)), line.content]:
-                which = what if needed is line.content else f"{what} needs a condition that"
-                _require(judge(needed, [*hypotheses, above], every), which, needed)
-        else:
-            claim = _relation(above, line.sign, line.content)
-            _require(judge(claim, hypotheses, every), what, claim)
-        above = line.content
-    if not start.is_Relational and len(lines) > 1:
-        _require_ends_to_agree(start, lines, hypotheses, every)
-    return layout.chain(start, lines, hypotheses, every)
+        claim, what = Claim(line.content, (*given, above)), f'Step {number} ("{line.reason}")'
+        for need in conditions(line.content):
+            _require(claim.about(need.node, need.given), f"{what} needs a condition that")
+        _require(claim, what)
+        above = established(line.content, premises)
+    if len(lines) > 1:
+        _require(Claim(lines[-1].content, premises), "The chain as a whole", is_argued=True)
+    return layout.deduction(premises[-1], lines, given)
 
 
-def _require_ends_to_agree(start: sp.Expr, lines: list[Line], given: list[sp.Rel], every: frozenset) -> None:
-    """A step holds only where it is defined, so a middle line could hide a point at which the ends differ."""
+def _calculate(start: sp.Expr, lines: list[Line], given: tuple[Hypothesis, ...]) -> Shown:
+    """Each expression must be equal to the one above, or on the side of it that its sign says."""
     if any(is_antiderivative(line.content) for line in lines[:-1]):
         raise InputError(
             "an indefinite integral is known only up to a constant, so it must begin or end a chain"
         )
-    ends = sp.Tuple(start, lines[-1].content)
-    middle = {each for line in lines[:-1] for each in conditions(line.content)} - set(conditions(ends))
-    if any(not judge(each, given, every) for each in middle):
-        sign = next((line.sign[0] + "=" for line in lines if line.sign != "=="), "==")
-        claim = _relation(start, sign, lines[-1].content)
-        _require(judge(claim, given, every), "The chain as a whole", claim)
+    above = start
+    for number, line in enumerate(lines, start=1):
+        _require(Claim(relation(above, line.sign, line.content), given), f'Step {number} ("{line.reason}")')
+        above = line.content
+    if len(lines) > 1:
+        signs = {line.sign for line in lines} - {"=="}
+        whole = Claim(relation(start, min(signs, key=len, default="=="), above), given)
+        # A step holds only where it is defined, so a middle line could hide a point at which the ends differ.
+        at_ends = {need.node for need in conditions(whole.relation)}
+        needs = conditions(sp.Tuple(*(line.content for line in lines[:-1])))
+        has_no_gap = all(need.node in at_ends or judge(whole.about(need.node, need.given)) for need in needs)
+        _require(whole, "The chain as a whole", is_argued=has_no_gap)
+    return layout.chain(start, lines, given)
 
 
 def refute(lhs: Any, rhs: Any = None, *, given: Any = None, at: Mapping | None = None) -> Shown:
@@ -145,16 +153,16 @@ def refute(lhs: Any, rhs: Any = None, *, given: Any = None, at: Mapping | None =
     False: (1 + x)^2 = 1 + x^2
     At x = 1, the left side is 4 and the right side is 2.
     """
-    claims, hypotheses = _claims(lhs, rhs), relations(given)
+    claims = _claims(lhs, rhs)
     if len(claims) != 1:
         raise UsageError("refute takes one claim")
-    every = general_indices(claims[0], hypotheses)
-    decision = judge(claims[0], hypotheses, every, at)
+    claim = Claim(claims[0], quantified(claims, given))
+    decision = judge(claim, at)
     if decision:
         raise ProofError(f"The claim cannot be refuted, because it is true: {text(claims[0])}", decision)
     if decision.status == "undecided":
-        _require(decision, "The claim", claims[0])
-    return layout.verdict(claims[0], hypotheses, every, decision)
+        raise _failure(claim, decision, "The claim")
+    return layout.verdict(claim, decision)
 
 
 def check_derivative(
@@ -164,32 +172,61 @@ def check_derivative(
 
     >>> x = sp.Symbol("x", real=True)
     >>> check_derivative(x**3, x, 3 * x, at={x: 2})
-    False: d/dx x^3 = 3*x
+    False: d/dx (x^3) = 3*x
     At x = 2, the left side is 12 and the right side is 6.
     """
-    relation, hypotheses = _claims(sp.Derivative(_written(f), x), claim)[0], relations(given)
-    every = general_indices(relation, hypotheses)
-    decision = judge(relation, hypotheses, every, at)
-    if at and decision.status == "undecided":
-        decision = judge(relation, hypotheses, every)
-    return layout.verdict(relation, hypotheses, every, decision)
+    equations = _claims(sp.Derivative(_written(f), x), claim)
+    whole = Claim(equations[0], quantified(equations, given))
+    decision = judge(whole, at)
+    if at and decision.status != "refuted":  # the claim may fail elsewhere
+        decision = judge(whole)
+    return layout.verdict(whole, decision)
+
+
+def _defining_equation(name: Any) -> sp.Rel:
+    name = name.as_defined() if isinstance(name, Definition) else name
+    if isinstance(name, Named) and not name.is_altered:
+        return relation(name, "==", name.unfolded())
+    if isinstance(name, sp.Eq) and letter_of(name.lhs) is not None and not name.rhs.has(name.lhs):
+        return name
+    raise UsageError(
+        f"{name} is neither a name from define(...) nor an equation with one new letter on its left"
+    )
 
 
 def definition(*names: Any, given: Any = None) -> Shown:
-    """Show what abbreviations stand for. An equation with one letter on its left counts as one too."""
-    equations = []
-    for name in names:
-        if isinstance(name, Definition):
-            name = name._use(name.indices, name.arguments)
-        equations.append(name if isinstance(name, sp.Eq) else _relation(name, "==", name.unfolded()))
-    return layout.unproved(equations, relations(given), frozenset(), "definition")
+    """Show what abbreviations stand for. An equation with one letter on its left is a definition too.
+
+    >>> from sigbook.proofs import define
+    >>> x = sp.Symbol("x", real=True)
+    >>> definition(define("f", 1 - x**2, x))
+    f(x) := 1 - x^2
+    """
+    if not names:
+        raise UsageError("there is no name to show")
+    equations = [_defining_equation(name) for name in names]
+    return layout.definitions(equations, quantified(equations, given))
 
 
 def suppose(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
-    """Show an assumption, such as a law of growth, after the word "Suppose"."""
-    return layout.unproved(_claims(lhs, rhs), relations(given), frozenset(), "supposition")
+    """Show an assumption, such as a law of growth, as it will be read when it is given as a hypothesis.
+
+    >>> t = sp.Symbol("t", real=True)
+    >>> P = sp.Function("P")(t)
+    >>> suppose(sp.Derivative(P, t), P)
+    Suppose d/dt P(t) = P(t) (for all t)
+    """
+    claims = _claims(lhs, rhs)
+    hypotheses = quantified(claims, given, supposed=claims)
+    return layout.suppositions(hypotheses[-len(claims) :], hypotheses[: -len(claims)])
 
 
 def on_trial(lhs: Any, rhs: Any = None, *, given: Any = None) -> Shown:
-    """Show a claim that is yet to be judged, with a question mark over its sign."""
-    return layout.unproved(_claims(lhs, rhs), relations(given), frozenset(), "on trial")
+    """Show a claim that is yet to be judged, with a question mark over its sign.
+
+    >>> x = sp.Symbol("x", real=True)
+    >>> on_trial((1 + x) ** 2, 1 + x**2)
+    (1 + x)^2 =? 1 + x^2
+    """
+    claims = _claims(lhs, rhs)
+    return layout.trial(claims, quantified(claims, given))

@@ -1,254 +1,77 @@
-"""The verdict on one relation: proved, refuted or undecided."""
+"""The verdict on one claim, from the gate and the two witnesses."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
 
-from ..errors import InputError, UsageError
-from .algebra import is_undefined
-from .counterexamples import Statement, Trial, trials
-from .hypotheses import Situation
-from .matrices import follows, two_by_two
-from .meaning import conditions, meaning
-from .nodes import CORNERS, Switch, Unknown
-from .patience import OutOfTime, patience
-from .prover import establish
-from .signs import ALLOWED, NONZERO, POSITIVE, ZERO, Signs, declared
+from . import gate, prover
+from .evaluator import Counterexample, Search
+from .quantifiers import Claim, quantified, relations
+from .time_limit import OutOfTime, time_limit
+from .verdict import Decision
+
+# How hard the evaluator looks: attempts in all, and evaluations of a node. Counts, unlike seconds,
+# give the same verdict on every machine.
+BEFORE_PROOF, WITHOUT_PROOF = (10, 30_000), (80, 300_000)
+
+NO_POINT = "No values were found at which the hypotheses hold, so they may contradict each other."
+FOR_ALL_T = " One about a function of t holds for all t. To speak of one moment, write Subs(..., t, t_0)."
+NOT_REAL = "No values were found at which the hypotheses hold and both sides are defined and real."
+CORNER = "There may be a corner where two cases meet. Leave that point out, as in given=Ne(x, 0)."
 
 
-@dataclass(frozen=True)
-class Decision:
-    """`status` is "proved", "refuted" or "undecided". Only "proved" is truthy.
-
-    A refutation has a `counterexample`, from variables to exact numbers, and the two sides' `values` there.
-    """
-
-    status: str
-    counterexample: dict[sp.Expr, sp.Expr] | None = None
-    values: tuple[sp.Expr, ...] = field(default=(), repr=False)
-    remark: str = field(default="", repr=False)
-
-    def __bool__(self) -> bool:
-        return self.status == "proved"
+def _refuted(found: Counterexample) -> Decision:
+    return Decision("refuted", found.point, found.values)
 
 
-def relations(given: Any) -> list[sp.Rel]:
-    """A flat list of relations. A True, which is what SymPy makes of an obvious one, is left out."""
-    if given is None or given is True or given is sp.true:
-        return []
-    if isinstance(given, sp.And):
-        given = sorted(given.args, key=sp.default_sort_key)
-    if isinstance(given, list | tuple):
-        return [relation for each in given for relation in relations(each)]
-    if not isinstance(given, sp.Rel):
-        raise UsageError(f"{given} is not a relation that can hold, such as x > 0 or Eq(x, y)")
-    return [given]
+def _undecided(remark: str = "") -> Decision:
+    return Decision("undecided", remark=remark)
 
 
-def general_indices(claim: sp.Basic, given: list[sp.Rel]) -> frozenset[sp.Symbol]:
-    """The indices that are free only as subscripts in hypotheses. These hold for all their values."""
-
-    def loose(node: sp.Basic) -> set[sp.Basic]:
-        if isinstance(node, Unknown) and not node.orders:
-            return set()
-        return (set().union(*map(loose, node.args)) if node.args else {node}) & node.free_symbols
-
-    scalars = [each for each in given if not each.has(sp.MatrixSymbol)]
-    sides = sp.Tuple(*(meaning(side) for each in scalars for side in each.args))
-    in_claim = {meaning(symbol) for symbol in claim.free_symbols if symbol.is_Symbol}
-    return frozenset(sides.free_symbols - loose(sides) - in_claim)
-
-
-def _entries(left: sp.Basic, right: sp.Basic) -> list[sp.Tuple]:
-    left, right = meaning(left), meaning(right)
-    if not (left.is_Matrix or right.is_Matrix):
-        return [sp.Tuple(left, right)]
-    if getattr(left, "shape", None) != getattr(right, "shape", None):
-        raise InputError("the two sides are not matrices of one shape")
-    return [sp.Tuple(*pair) for pair in zip(left, right, strict=True)]
-
-
-def _statements(given: list[sp.Rel]) -> list[Statement]:
-    found = [(a - b, ALLOWED[each.rel_op]) for each in given for a, b in _entries(*each.args)]
-    return [(gap, signs) for gap, signs in dict.fromkeys(found) if not declared(gap) <= signs]
-
-
-def _functions(expression: sp.Basic) -> list[Unknown]:
-    return sorted((each for each in expression.atoms(Unknown) if each.orders), key=str)
-
-
-def _time(statement: Statement) -> sp.Symbol | None:
-    """The t for all of which a hypothesis about functions of t holds. P(t) = 3 speaks of one moment."""
-    expression, signs = statement
-    functions = _functions(expression)
-    times = {each.args for each in functions if each.free_symbols}
-    if len(times) != 1 or len(time := times.pop()) != 1 or not time[0].is_Symbol:
-        return None
-    if signs == ZERO and len(functions) == 1 and not any(functions[0].orders):
-        return time[0] if expression.xreplace({functions[0]: sp.Dummy()}).has(time[0]) else None
-    return time[0]
-
-
-def _excludes(hypotheses: list[Statement], time: sp.Symbol, moment: sp.Expr) -> bool:
-    """Does a hypothesis about the time itself, such as t > 5, keep it away from this moment?"""
-    bounds = [(each, signs) for each, signs in hypotheses if each.has(time) and not _functions(each)]
-    return any(not declared(each.xreplace({time: moment})) <= signs | ZERO for each, signs in bounds)
-
-
-def _consequences(hypotheses: list[Statement], sides: sp.Tuple) -> Iterator[Statement]:
-    """Differentiate equations as often as the claim needs, and repeat hypotheses at its other times."""
-
-    def order(expression: sp.Basic) -> int:
-        return max((sum(each.orders) for each in _functions(expression)), default=0)
-
-    needed = order(sp.Tuple(sides, *(each for each, _ in hypotheses)))
-    moments = dict.fromkeys(each.args[0] for each in _functions(sides) if each.args[0].is_number)
-    fixed = sp.Tuple(*(each for each, signs in hypotheses if signs == ZERO and not _functions(each)))
-    for expression, signs in hypotheses:
-        yield expression, signs
-        if (time := _time((expression, signs))) is not None and not fixed.has(time):
-            reached = (moment for moment in moments if not _excludes(hypotheses, time, moment))
-            yield from ((expression.xreplace({time: moment}), signs) for moment in reached)
-            for _ in range(needed - order(expression) if signs == ZERO else 0):
-                expression = expression.diff(time)
-                yield expression, signs
-
-
-@dataclass(frozen=True)
-class _Problem:
-    sides: sp.Tuple
-    allowed: Signs
-    hypotheses: list[Statement]
-    every: frozenset[sp.Symbol]
-
-    def proves(self, sides: sp.Tuple, allowed: Signs) -> bool:
-        waiting = tuple(_consequences(self.hypotheses, sides))
-        return establish(Situation(sides, waiting, every=self.every), allowed)
-
-    def tried(self, attempts: range, domain: list[Statement], at: dict) -> Iterator[Trial]:
-        hypotheses = [*_consequences(self.hypotheses, self.sides), *domain]
-        return trials(self.sides, hypotheses, self.every, attempts, at)
-
-    def is_broken_by(self, trial: Trial) -> bool:
-        return trial.sign is not None and trial.sign not in self.allowed
-
-    def by_integration(self) -> bool:
-        """Two smooth functions of t are equal if they agree at one time and have the same derivative."""
-        gap = self.sides[0] - self.sides[1]
-        functions = [each for each in _functions(gap) if len(each.args) == 1]
-        ends = [end for each in gap.atoms(sp.Integral) for end in each.limits[0][1:]]
-        moments = sorted({*(each.args[0] for each in functions), *ends}, key=str)
-        if self.allowed != ZERO or gap.has(Switch, *CORNERS):
-            return False
-        for time in (each for each in moments if each.is_Symbol and each in gap.free_symbols):
-            lasting = [each for each in self.hypotheses if not each[0].has(time) or _time(each) == time]
-            always = _Problem(self.sides, ZERO, lasting, self.every)
-            for start in (each for each in moments if each.is_Rational):
-                inside = declared(start) <= declared(time) | ZERO and not _excludes(
-                    self.hypotheses, time, start
-                )
-                if inside and always._is_smooth(gap):
-                    checks = (gap.diff(time), gap.xreplace({time: start}))
-                    if all(always.proves(sp.Tuple(each, 0), ZERO) for each in checks):
-                        return True
-        return False
-
-    def _is_smooth(self, gap: sp.Expr) -> bool:
-        needs = [(each.args[0], POSITIVE) for each in gap.atoms(sp.log)]
-        for power in gap.atoms(sp.Pow):
-            if not (power.exp.is_Integer and power.exp > 0):
-                needs.append((power.base, NONZERO if power.exp.is_Integer else POSITIVE))
-        tame = all(isinstance(each, Unknown | sp.exp | sp.log) for each in gap.atoms(sp.Function))
-        return tame and all(self.proves(sp.Tuple(each, 0), signs) for each, signs in needs)
-
-    def decision(self, domain: list[Statement], at: dict, prove: bool) -> Decision:
-        slow = self.sides.has(sp.Limit, sp.Integral)
-        witnessed = False
-        for stage, attempts in enumerate([range(1 if slow else 3), range(1, 6) if slow else range(3, 40)]):
-            for trial in self.tried(attempts, domain, at):
-                if self.is_broken_by(trial):
-                    point = {_as_written(variable): value for variable, value in trial.point.items()}
-                    return Decision("refuted", point, trial.values)
-                witnessed = True
-            if stage == 0 and prove and (self.by_integration() or self.proves(self.sides, self.allowed)):
-                return Decision("proved") if witnessed else self._unless_empty(domain)
-        return Decision("undecided")
-
-    def _unless_empty(self, domain: list[Statement]) -> Decision:
-        if self.proves(sp.Tuple(1, 0), ZERO):
-            return Decision("undecided", remark="The hypotheses contradict each other.")
-        if any(self.proves(sp.Tuple(divisor, 0), ZERO) for divisor, _ in domain):
-            return Decision("undecided", remark="It divides by zero.")
-        return Decision("proved")
-
-
-def _as_written(variable: sp.Expr) -> sp.Expr:
-    if not isinstance(variable, Unknown):
-        return variable
-    if not variable.orders:
-        return sp.IndexedBase(variable.label)[variable.args]
-    return sp.Function(variable.label + "'" * sum(variable.orders))(*variable.args)
-
-
-def is_antiderivative(expression: sp.Basic) -> bool:
-    return isinstance(expression, sp.Integral) and len(expression.limits[-1]) == 1
-
-
-def judge(relation: sp.Rel, given: list[sp.Rel], every: frozenset, at: Mapping | None = None) -> Decision:
-    """Decide one relation. `every` holds the general indices, and `at` any part of a counterexample."""
+def _judge(claim: Claim, at: Mapping | None, is_argued: bool) -> Decision:
+    gate.check_wording(claim)
+    search = Search(claim, at)
+    if found := search.run(*BEFORE_PROOF):
+        return _refuted(found)
     try:
-        with patience():
-            if sp.Tuple(relation, *given).has(sp.MatrixSymbol):
-                return _judge_matrices(relation, given)
-            return _judge_entries(relation, given, every, at or {}, prove=True)
+        gate.check_ranges(claim)
+        is_argued, remark = is_argued or prover.proves(claim), ""
+    except gate.Refusal as refusal:
+        is_argued, remark = False, str(refusal)
     except NotImplementedError as gap:
-        return Decision("undecided", remark=f"Not supported: {gap}.")
-    except OutOfTime:
-        return Decision("undecided", remark="The search took too long. Take a smaller step.")
-
-
-def _judge_entries(
-    relation: sp.Rel, given: list[sp.Rel], every: frozenset, at: Mapping, prove: bool
-) -> Decision:
-    """Decide a relation between scalars or explicit matrices. With prove=False, only try to refute it."""
-    left, right = relation.args
-    integrals = [side for side in relation.args if is_antiderivative(side)]
-    if integrals and relation.rel_op == "==":
-        left, right = (sp.Derivative(side, integrals[0].limits[-1][0]) for side in relation.args)
-    hypotheses = _statements([*given, *(each for one in given for each in conditions(one))])
-    domain = _statements([each for each in conditions(relation) if each.rel_op == "!="])
-    chosen = {meaning(key): meaning(sp.sympify(value)) for key, value in at.items()}
-    verdict = Decision("proved")
-    for sides in _entries(left, right):
-        if {sp.nan, sp.zoo} & set(sides) or any(is_undefined(each) for each, _ in hypotheses):
-            return Decision("undecided", remark="Part of it is undefined.")
-        decision = _Problem(sides, ALLOWED[relation.rel_op], hypotheses, every).decision(
-            domain, chosen, prove
-        )
-        if decision.status == "refuted":
-            return decision
-        verdict = verdict and decision
-    return verdict
-
-
-def _judge_matrices(relation: sp.Rel, given: list[sp.Rel]) -> Decision:
-    scalars = [each for each in given if not each.has(sp.MatrixSymbol)]
-    if not relation.has(sp.MatrixSymbol):
-        return Decision("proved") if judge(relation, scalars, frozenset()) else Decision("undecided")
-
-    def is_nonzero(value: sp.Expr) -> bool:
-        return bool(judge(sp.Ne(value, 0, evaluate=False), scalars, frozenset()))
-
-    equations = [each for each in given if each.rel_op == "==" and each not in scalars]
-    if relation.rel_op == "==" and follows(relation, equations, is_nonzero):
+        is_argued, remark = False, f"The prover cannot handle {gap}."
+    if found := search.run(*WITHOUT_PROOF, until_witnessed=is_argued):
+        return _refuted(found)
+    if is_argued and search.is_witnessed:
         return Decision("proved")
-    small, *hypotheses = two_by_two([relation, *given])
-    decision = _judge_entries(small, hypotheses, frozenset(), {}, prove=False)
-    return decision if decision.status == "refuted" else Decision("undecided")
+    if remark or search.is_witnessed:
+        cases = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside)
+        has_corner = any(each.has(*cases) for each in claim.relation.atoms(sp.Derivative))
+        return _undecided(remark or CORNER * has_corner)
+    if search.met_hypotheses:
+        return _undecided(NOT_REAL)
+    return _undecided(NO_POINT + FOR_ALL_T * any(each.time is not None for each in claim.given))
+
+
+def judge(claim: Claim, at: Mapping | None = None, *, is_argued: bool = False) -> Decision:
+    """Decide a claim. `at` chooses part of a counterexample.
+
+    It is proved if it passes the gate, the prover proves it, the evaluator finds a point at which the
+    hypotheses hold and both sides are real, and the evaluator finds no point at which it fails.
+    `is_argued` says that the prover has proved it already, in steps.
+    """
+    try:
+        with time_limit():
+            return _judge(claim, at, is_argued)
+    except gate.Refusal as refusal:
+        return _undecided(str(refusal))
+    except NotImplementedError as gap:
+        return _undecided(f"The prover cannot handle {gap}.")
+    except (ValueError, sp.PolynomialError) as error:  # such as Max of something undefined
+        return _undecided(f"SymPy could not work with part of it: {' '.join(str(error).split())}")
+    except OutOfTime:
+        return _undecided("The search took too long. Take a smaller step.")
 
 
 def decide(relation: Any, given: Any = None) -> Decision:
@@ -262,7 +85,7 @@ def decide(relation: Any, given: Any = None) -> Decision:
     """
     if isinstance(relation, bool) or relation is sp.true or relation is sp.false:
         return Decision("proved") if relation else Decision("refuted", {})
-    claims, hypotheses = relations(relation), relations(given)
-    every = general_indices(sp.Tuple(*claims), hypotheses)
-    decisions = [judge(claim, hypotheses, every) for claim in claims]
+    claims = relations(relation)
+    hypotheses = quantified(claims, given)
+    decisions = [judge(Claim(claim, hypotheses)) for claim in claims]
     return min(decisions, key=lambda each: ("refuted", "undecided", "proved").index(each.status))

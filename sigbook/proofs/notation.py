@@ -31,6 +31,9 @@ class Notation(sp.Expr):
     is_commutative = True
     is_number = False
     _op_priority = 10.005  # above SymPy's expressions, below its matrices
+    printers: ClassVar[
+        dict[str, Callable]
+    ] = {}  # the display fills this in, and SymPy's printers then use it
 
     def unfolded(self) -> sp.Expr:
         """What this node stands for."""
@@ -60,14 +63,10 @@ class Notation(sp.Expr):
         return None if self.free_symbols else self.doit()._eval_evalf(precision)
 
     def _latex(self, printer: Any) -> str:
-        from .typeset import latex
-
-        return latex(self)
+        return self.printers["latex"](self)
 
     def _sympystr(self, printer: Any) -> str:
-        from .typeset import text
-
-        return text(self)
+        return self.printers["text"](self)
 
     @classmethod
     def parts(cls, expression: sp.Expr) -> tuple[sp.Expr, ...]:
@@ -174,6 +173,10 @@ class Definition:
             raise UsageError(f"{self.name} takes the indices {self.indices} and arguments {self.arguments}")
         values = tuple(sp.sympify(value, strict=True) for value in indices + arguments)
         return self._node(self.body_at(values), *values)
+
+    def as_defined(self) -> sp.Expr:
+        """The use with the definition's own letters, such as S[i] or sigma(x)."""
+        return self._use(self.indices, self.arguments)
 
     def body_at(self, values: tuple) -> sp.Expr:
         pairs = zip(self.indices + self.arguments, values, strict=True)

@@ -17,7 +17,7 @@ def _give_up(*_: object) -> None:
 
 
 @contextmanager
-def patience() -> Iterator[None]:
+def time_limit() -> Iterator[None]:
     """Raise OutOfTime after SECONDS. There is no limit on Windows or outside the main thread."""
     usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
     if not usable or signal.getitimer(signal.ITIMER_VIRTUAL)[0]:

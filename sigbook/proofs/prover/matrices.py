@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import sympy as sp
 
-from .meaning import meaning
+from .translation import meaning
 
 Word = tuple[sp.MatrixExpr, ...]
 Polynomial = dict[Word, sp.Expr]
@@ -122,20 +122,3 @@ def _is_combination(target: Polynomial, rows: list[Polynomial], is_nonzero: Call
         if (word := next(usable, None)) is not None:
             pivots.append((word, row))
     return not reduced(target)
-
-
-def two_by_two(relations: list[sp.Rel]) -> list[sp.Rel]:
-    """The same relations between explicit matrices, in which to look for a counterexample."""
-    symbols = sp.Tuple(*relations).atoms(sp.MatrixSymbol)
-    sizes = {size: sp.Integer(2) for each in symbols for size in sp.Tuple(*each.shape).free_symbols}
-
-    def explicit(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, sp.MatrixSymbol):
-            entries, shape = sp.IndexedBase(node.name), sp.Tuple(*node.shape).xreplace(sizes)
-            return sp.ImmutableMatrix(*shape, lambda i, j: entries[i + 1, j + 1])
-        if not node.args:
-            return sizes.get(node, node)
-        parts = list(map(explicit, node.args))
-        return node.func(*parts, evaluate=False) if node.is_Relational else node.func(*parts)
-
-    return [explicit(relation) for relation in relations]

@@ -5,10 +5,11 @@ from itertools import islice
 
 import sympy as sp
 
-from .algebra import factors, is_undefined, is_zero, normal
-from .calculus import evaluated
+from .calculus import evaluated, is_unfinished
 from .hypotheses import Contradiction, Situation
-from .nodes import Switch, Total, Unknown, fresh_index, with_switches
+from .nodes import Switch, Total, Unknown, chosen, fresh_index, tests_of, with_switches
+from .normal_form import factors, is_undefined, is_zero, normal
+from .ranges import recut
 from .signs import NEGATIVE, POSITIVE, REAL, ZERO, Facts, Signs
 from .sums import collected, merged
 
@@ -29,10 +30,25 @@ def establish(situation: Situation, allowed: Signs) -> bool:
         return True  # this case does not arise
 
 
+def establish_by_cutting(situation: Situation, allowed: Signs) -> bool:
+    """Try again with the sums cut into pieces of equal ranges, as an induction step needs."""
+    try:
+        situation = situation.settled()
+    except Contradiction:
+        return True
+    expressions, signs = zip((situation.sides, ZERO), *situation.waiting, *situation.facts.known, strict=True)
+    whole = normal(sp.Tuple(*expressions))
+    for sides, *hypotheses in recut(whole, situation.facts.within):
+        waiting = tuple(zip(hypotheses, signs[1:], strict=True))
+        if establish(replace(situation, sides=sides, waiting=waiting, facts=Facts()), allowed):
+            return True
+    return False
+
+
 def _is_multiple(situation: Situation, equation: sp.Expr) -> bool:
     """Is the claim this equation, multiplied by something finite? Most steps between equations are."""
     gap, equation = normal(situation.sides[0] - situation.sides[1]), normal(equation)
-    if equation == 0 or is_undefined(gap):
+    if equation == 0 or is_undefined(gap) or is_unfinished(situation.sides):
         return False
     ratios = [gap / equation]
     for low, high in sorted({each.args[2:] for each in equation.atoms(Total)}, key=str):
@@ -51,6 +67,8 @@ def _is_multiple(situation: Situation, equation: sp.Expr) -> bool:
 def _outright(situation: Situation, allowed: Signs) -> bool:
     facts = situation.facts
     left, right = (evaluated(side, facts) for side in situation.sides)
+    if is_unfinished(sp.Tuple(left, right)):
+        return False
     if left in INFINITIES or right in INFINITIES:
         return left == right and 0 in allowed
     gap = normal(with_switches(normal(left - right)))
@@ -97,15 +115,14 @@ def _term_by_term(situation: Situation, gap: sp.Expr, allowed: Signs) -> bool:
 def _case_by_case(situation: Situation, gap: sp.Expr, allowed: Signs) -> bool:
     """Take the cases of one Kronecker delta, absolute value or piecewise function in turn."""
     gap = gap.replace(sp.KroneckerDelta, lambda i, j: _as_switch(i, j, gap.free_symbols))
-    tests = {each.args[0] for each in gap.atoms(Switch) if each.args[0].free_symbols <= gap.free_symbols}
-    if not tests:
-        return False
-    test = min(tests, key=lambda each: (each.has(Switch), sp.default_sort_key(each)))
+    if not (tests := tests_of(gap)):
+        return gap == 0 and 0 in allowed
+    test = tests[0]
     if not situation.facts.signs(test) <= REAL:
         return False
     for place, signs in enumerate((NEGATIVE, ZERO, POSITIVE), start=1):
         if signs & situation.facts.signs(test):
-            case = replace(situation, sides=sp.Tuple(_chosen(gap, test, place), 0)).assuming(test, signs)
+            case = replace(situation, sides=sp.Tuple(chosen(gap, test, place), 0)).assuming(test, signs)
             if not establish(case, allowed):
                 return False
     return True
@@ -113,12 +130,6 @@ def _case_by_case(situation: Situation, gap: sp.Expr, allowed: Signs) -> bool:
 
 def _as_switch(i: sp.Expr, j: sp.Expr, free: set) -> sp.Expr:
     return Switch(i - j, 0, 1, 0) if (i - j).free_symbols <= free else sp.KroneckerDelta(i, j)
-
-
-def _chosen(gap: sp.Expr, test: sp.Expr, place: int) -> sp.Expr:
-    return gap.replace(
-        lambda node: isinstance(node, Switch) and node.args[0] == test, lambda n: n.args[place]
-    )
 
 
 def _by_sympy(gap: sp.Expr) -> bool:

@@ -1,17 +1,56 @@
-"""The proof kit proves true claims, never proves false ones, and shows what it checked."""
+"""The proof kit proves true claims, and never proves false ones."""
 
 import itertools
-import os
 import random
-import re
-import subprocess
 import sys
-from pathlib import Path
 
 import mpmath
 import pytest
 import sympy as sp
+from letters import (
+    H,
+    J,
+    K,
+    N,
+    P,
+    Q,
+    S,
+    T,
+    X,
+    Y,
+    a,
+    b,
+    beta,
+    c,
+    d,
+    delta,
+    e,
+    f,
+    i,
+    j,
+    k,
+    m,
+    n,
+    odds,
+    over,
+    p,
+    r,
+    s,
+    same,
+    sigma,
+    t,
+    t0,
+    u,
+    v,
+    verhulst,
+    warm,
+    x,
+    xi,
+    y,
+    z,
+)
 from sympy import Abs, Derivative, Eq, Integral, Limit, Ne, Rational, Subs, Sum, exp, log, oo, sqrt, tanh
+from witnesses import searched, the_prover_accepts
 
 from sigbook.proofs import (
     ProofError,
@@ -19,49 +58,25 @@ from sigbook.proofs import (
     Undecided,
     check_derivative,
     decide,
-    decision,
     define,
     derive,
     keep,
-    layout,
-    patience,
     prove,
+    prover,
     refute,
+    time_limit,
     unfold,
 )
-from sigbook.proofs.typeset import latex, text
+from sigbook.proofs.quantifiers import relations
 
-a, b, c, p, s, t, x, y = sp.symbols("a b c p s t x y", real=True)
-r, K, xi = sp.symbols("r K xi", positive=True)
-i, j, k, m, n, N = sp.symbols("i j k m n N", integer=True, positive=True)
-z, Y, Q, X, beta, v = map(sp.IndexedBase, ["z", "Y", "Q", "X", "beta", "v"])
-delta = sp.KroneckerDelta
-J, H, e, d = (sp.MatrixSymbol(*each) for each in [("J", m, n), ("H", n, n), ("e", m, 1), ("d", n, 1)])
-
-u = define("u", a + b * x)
-sigma = define(r"\sigma", 1 / (1 + exp(-x)), x)
-f = define("f", x / sqrt(1 + x**2), x)
 Phi = define(r"\Phi", (1 + sp.erf(x / sqrt(2))) / 2, x)
 richards = define("g", (1 + xi * exp(-x)) ** (-1 / xi), x)
-P = define("P", sp.Function("P")(t))
-verhulst = Eq(Derivative(P, t), r * P * (1 - P / K))
-odds = log(P / (K - P))
-
-
-def over(term, index=k, count=N):
-    return Sum(term, (index, 1, count))
-
-
-def same(left, right):
-    return Eq(left, right, evaluate=False)
-
-
-S = define("S", exp(z[i]) / over(exp(z[k])), index=i)
 loss = -over(Y[k] * log(S[k]))
 chance = define("p", sigma(over(X[i, j] * beta[j], j, n)), index=i)
 log_loss = -over(Y[i] * log(chance[i]) + (1 - Y[i]) * log(1 - chance[i]), i, m)
 hessian = define("H", over(chance[i] * (1 - chance[i]) * X[i, j] * X[i, k], i, m), index=(j, k))
 squares = over(chance[i] * (1 - chance[i]) * over(X[i, j] * v[j], j, n) ** 2, i, m)
+huber = sp.Piecewise((x**2 / 2, Abs(x) <= 1), (Abs(x) - Rational(1, 2), True))
 
 TRUE = {
     "radical": (same(f.prime(x), (1 + x**2) ** Rational(-3, 2)), []),
@@ -108,6 +123,35 @@ TRUE = {
     "undoing exp": (same(x, 0), Eq(sigma(x), Rational(1, 2))),
     "explicit matrix": (same(Derivative(sp.Matrix([x**2, u]), x), sp.Matrix([2 * x, b])), []),
     "normal equations": (same(d, (J.T * J).I * J.T * e), same(J.T * J * d, J.T * e)),
+    "delta by cases": (same(delta(i, j), sp.Piecewise((1, Eq(i, j)), (0, True))), []),
+    "Huber's slope": (same(Derivative(huber, x), sp.Max(-1, sp.Min(1, x))), []),
+    "squared ReLU": (same(Derivative(sp.Max(0, x) ** 2, x), 2 * sp.Max(0, x)), []),
+    "slope of the leak": (same(Derivative(sp.Piecewise((x, x > 0), (a * x, True)), a), sp.Min(x, 0)), []),
+    "first term": (same(over(z[k]), z[1] + Sum(z[k], (k, 2, N))), []),
+    "two stretches": (same(over(z[k]), over(z[k], count=j) + Sum(z[k], (k, j + 1, N))), j <= N),
+    "telescope": (same(over(z[k + 1] - z[k]), z[N + 1] - z[1]), []),
+    "backwards": (same(over(z[N + 1 - k]), over(z[k])), []),
+    "powers from 0": (same(Sum(x**k, (k, 0, N - 1)), over(x ** (k - 1))), []),
+    "running mean": (
+        same(over(z[k], count=n + 1) / (n + 1), c + (z[n + 1] - c) / (n + 1)),
+        Eq(c, over(z[k], count=n) / n),
+    ),
+    "Bernoulli's step": ((1 + x) ** (n + 1) >= 1 + (n + 1) * x, [(1 + x) ** n >= 1 + n * x, x > -1]),
+    "step in a bound": (over(1 / k**2, count=n + 1) <= 2 - 1 / (n + 1), over(1 / k**2, count=n) <= 2 - 1 / n),
+    "recurrence": (same(z[n + 2], 4 * z[n]), Eq(z[k + 1], 2 * z[k])),
+    "cold loser": (same(Limit(warm[i], T, 0), 0), [z[i] < z[j], j <= N]),
+    "cold tie": (same(Limit(exp(a / T) / sum(exp(w / T) for w in (a, b, c)), T, 0), 0.5), [Eq(a, b), a > c]),
+    "cold log-sum-exp": (
+        same(Limit(T * log(over(exp(z[k] / T))), T, 0), z[j]),
+        [z[k] < z[j], Ne(k, j), j <= N],
+    ),
+    "hot entropy": (same(Limit(-over(warm[i] * log(warm[i]), i), T, oo), log(N)), []),
+    "cancelling roots": (same(Limit(sqrt(x**2 + a * x) - x, x, oo), a / 2), []),
+    "second order": (same(Limit((exp(a * x) - 1 - a * x) / x**2, x, 0, "+-"), a**2 / 2), []),
+    "at the bend": (
+        same(Subs(P, t, t0), K / 2),
+        [verhulst, Eq(Subs(Derivative(P, t, 2), t, t0), 0), P > 0, P < K],
+    ),
     "quadratic form": (same(e.T * J * d, d.T * J.T * e), []),
 }
 
@@ -172,10 +216,8 @@ FALSE = {
 }
 
 
-@pytest.fixture
-def no_numbers(monkeypatch):
-    """Switch off the search for counterexamples, which would otherwise hide a fault in the prover."""
-    monkeypatch.setattr(decision, "trials", lambda *_: iter(()))
+# The prover may accept these, since they say nothing false where they have a meaning. They have none.
+EMPTY = {"contradiction", "hidden contradiction", "zero over zero"}
 
 
 @pytest.mark.parametrize("name", TRUE)
@@ -184,20 +226,31 @@ def test_true_claims_are_proved(name):
 
 
 @pytest.mark.parametrize("name", FALSE)
-def test_the_prover_alone_rejects_false_claims(name, no_numbers):
-    assert decide(*FALSE[name]).status == "undecided"
+def test_the_prover_alone_rejects_false_claims(name):
+    if name in EMPTY:
+        assert not searched(*FALSE[name], attempts=10)[0].is_witnessed
+    else:
+        assert not the_prover_accepts(*FALSE[name])
+
+
+def test_the_evaluator_vetoes_a_faulty_prover(monkeypatch):
+    monkeypatch.setattr(prover, "proves", lambda *_: True)
+    with pytest.raises(Refuted):
+        prove(Derivative(S[i], z[j]), S[i] * (1 - S[j]), given=j <= N)
+    with pytest.raises(Undecided, match="No values were found"):
+        prove(keep(x), 7, given=[x > 1, x < 0])
 
 
 def test_numerical_agreement_is_not_proof(monkeypatch):
-    monkeypatch.setattr(decision, "establish", lambda *_: False)
+    monkeypatch.setattr(prover, "proves", lambda *_: False)
     with pytest.raises(Undecided, match="neither proved nor refuted"):
         prove(sigma(x) + sigma(-x), 1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no processor timer")
 def test_an_endless_search_is_undecided(monkeypatch):
-    monkeypatch.setattr(patience, "SECONDS", 0.05)
-    monkeypatch.setattr(decision, "establish", lambda *_: any(False for _ in itertools.count()))
+    monkeypatch.setattr(time_limit, "SECONDS", 0.05)
+    monkeypatch.setattr(prover, "proves", lambda *_: any(False for _ in itertools.count()))
     with pytest.raises(Undecided, match="took too long"):
         prove(sigma(x) + sigma(-x), 1)
 
@@ -210,13 +263,13 @@ def random_expression(rng, depth):
     return rng.choice([*choices, sqrt(1 + one**2), log(1 + one**2), tanh(one), sp.Max(one, other)])
 
 
-def test_random_inequalities_that_are_proved_hold_on_a_grid(no_numbers):
+def test_random_inequalities_that_are_proved_hold_on_a_grid():
     rng, proved = random.Random(0), 0
     grid = [mpmath.mpf(each) / 4 for each in (-9, -4, -2, -1, 0, 1, 2, 4, 5, 12)]
     for _ in range(60):
         claim = rng.choice([sp.Gt, sp.Ge, sp.Lt, sp.Le, Ne])(keep(random_expression(rng, 3)), 0)
         given = rng.choice([[], [x > 0], [x >= 0, x <= 1], [x < y], [x * y > 0], [Eq(x + y, 1)], [x**2 < 1]])
-        if decide(claim, given):
+        if the_prover_accepts(claim, given):
             proved += 1
             holds, *hypotheses = (sp.lambdify((x, y), unfold(each), "mpmath") for each in (claim, *given))
             points = [(p, q) for p in grid for q in grid if all(each(p, q) for each in hypotheses)]
@@ -231,7 +284,7 @@ def test_random_inequalities_that_are_proved_hold_on_a_grid(no_numbers):
 def test_a_counterexample_meets_the_hypotheses_and_breaks_the_claim(name):
     claim, given = FALSE[name]
     point = decide(claim, given).counterexample
-    assert all(each.subs(point) for each in decision.relations(given))
+    assert all(each.subs(point) for each in relations(given))
     assert not claim.func(*(side.subs(point) for side in claim.args))
 
 
@@ -267,7 +320,7 @@ def test_a_chain_cannot_hide_a_point_where_it_is_undefined():
 
 
 def test_a_name_is_not_a_variable_where_it_is_also_spelled_out():
-    with pytest.raises(ValueError, match="in terms of u alone"):
+    with pytest.raises(Undecided, match="in terms of u alone"):
         prove(Derivative(a + b * x, u), 0)
 
 
@@ -278,7 +331,7 @@ def test_a_name_is_not_a_variable_where_it_is_also_spelled_out():
         (lambda: prove(x), TypeError, "not a relation"),
         (lambda: prove(x > 0, given=K < 0), TypeError, "can hold"),
         (lambda: prove([]), TypeError, "no claim"),
-        (lambda: prove(sp.eye(2), sp.eye(3)), ValueError, "one shape"),
+        (lambda: prove(sp.eye(2), sp.eye(3)), Undecided, "one shape"),
         (lambda: derive(x, x), TypeError, "step 1 must be"),
         (lambda: derive(x, ("<", x + 1, "up"), (">", x, "down")), ValueError, "up and down"),
         (lambda: derive(x, (Eq(x, 1), "mixed")), TypeError, "all expressions or all relations"),
@@ -302,87 +355,4 @@ def test_check_derivative_gives_a_verdict():
 
 def test_the_hypotheses_are_shown():
     shown = prove(r * over(Y[k]) * p > 0, given=[p > 0, p < 1, Y[k] > 0])
-    assert shown.text.endswith("for 0 < p < 1, Y[k] > 0 (all k), r > 0")
-
-
-def test_a_name_is_dropped_when_its_body_changes():
-    assert text(sigma(x).subs(x, y)) == "sigma(y)"
-    assert text(u.subs(a, 0)) == "b*x"
-
-
-def test_unfolded_notation_is_ordinary_sympy():
-    assert unfold(Derivative(u**2, u) + sigma.prime(0)) == 2 * a + 2 * b * x + Rational(1, 4)
-    assert sp.lambdify(x, 1 - sigma(x))(0.0) == float(sigma(0)) == 0.5
-
-
-@pytest.mark.parametrize(
-    ("expression", "written"),
-    [
-        (1 - p, "1 - p"),
-        (1 / (1 + exp(-x)), r"\frac{1}{1 + e^{-x}}"),
-        (sigma(u) * (1 - sigma(u)), r"\sigma(u)\,(1 - \sigma(u))"),
-        (keep(2) * (keep(b) + a), "2 (b + a)"),
-        (keep(a) - (b - c), "a - (b - c)"),
-        (keep(a) * -b, r"a\,(-b)"),
-        (keep(2) * 3, r"2 \cdot 3"),
-        ((-u) ** 2, "(-u)^{2}"),
-        (-(u**2), "-u^{2}"),
-        (sigma.prime(x) ** 2, r"\sigma'(x)^{2}"),
-        (exp(-exp(-x)), r"\exp\left(-e^{-x}\right)"),
-        (x ** (keep(a) / (b + c)), "x^{a/(b + c)}"),
-        (Derivative(S[i], z[j]), r"\frac{\partial S_{i}}{\partial z_{j}}"),
-        (Derivative(P, t, 2), r"\frac{d^{2}P}{dt^{2}}"),
-        (keep(over(z[k])) * a, r"\left(\sum_{k=1}^{N} z_{k}\right)\,a"),
-        (Limit(u, x, -oo), r"\lim_{x \to -\infty} u"),
-    ],
-    ids=str,
-)
-def test_typesetting(expression, written):
-    assert latex(expression) == written
-
-
-def test_what_is_shown_reads_back_as_what_was_checked():
-    rng = random.Random(1)
-
-    def written(depth):
-        if depth == 0:
-            return rng.choice([keep(a), keep(-2), keep(b - c), keep(a / b), keep(-c / 3), keep(a**2)])
-        one, other = written(depth - 1), written(rng.randrange(depth))
-        return rng.choice([one + other, one - other, one * other, one / other, -one, one**2, one**-1, 2**one])
-
-    point = {a: Rational(3, 7), b: Rational(5, 4), c: Rational(-2, 9)}
-    for expression in (written(3) for _ in range(150)):
-        value = unfold(expression).subs(point)
-        read = sp.sympify(text(expression), locals={"a": a, "b": b, "c": c}).subs(point)
-        assert not value.is_finite or abs(sp.N(read) - sp.N(value)) <= 1e-9 * abs(sp.N(value)), expression
-
-
-def test_a_wide_chain_puts_its_reasons_on_rows_of_their_own():
-    wide = sp.expand((1 + x) ** 7)
-    shown = derive((1 + x) ** 7, (wide, "multiply out by the binomial theorem"))
-    assert max(map(layout.width, shown.latex.splitlines()[1:-1])) <= layout.PAGE
-
-
-EXAMPLES = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/proofs.md").read_text("utf-8"), re.S
-)
-
-
-def test_the_documented_examples_run_and_look_the_same_under_any_hash_seed():
-    program = "\n".join(
-        [
-            "import ast",
-            f"for node in ast.parse({''.join(EXAMPLES)!r}).body:",
-            "    exec(compile(ast.Interactive([node]), 'docs', 'single'))",
-            "    print(ascii(getattr(__builtins__, '_', None) and _.latex))",
-        ]
-    )
-    outputs = set()
-    for seed in "12":
-        environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONUTF8": "1"}
-        outputs.add(
-            subprocess.run(
-                [sys.executable, "-c", program], env=environment, stdout=subprocess.PIPE, check=True
-            ).stdout
-        )
-    assert len(outputs) == 1 and b"aligned" in outputs.pop()
+    assert shown.text.endswith("for 0 < p < 1, Y[k] > 0 (for all k), r > 0")

@@ -1,4 +1,4 @@
-"""What a written expression means: plain SymPy in real variables, with every derivative worked out.
+"""A written expression as the prover sees it: plain SymPy in real variables, its derivatives worked out.
 
 A derivative with respect to an entry z[j], an abbreviation or an unknown function is found by nudging that
 thing by ε wherever it occurs, and differentiating with respect to ε. For z[j], each z[k] moves by ε·δ(k, j).
@@ -6,15 +6,23 @@ thing by ε wherever it occurs, and differentiating with respect to ε. For z[j]
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..errors import InputError
-from .nodes import Switch, declared_sign, fresh_index, total, unknown, with_switches
-from .notation import Named, Notation, Over, Power, bound_variables
+from ..notation import Named, Notation
+from ..structure import as_real
+from .nodes import (
+    Switch,
+    by_cases,
+    declared_sign,
+    fresh_index,
+    total,
+    unknown,
+    with_switches,
+    without_capture,
+)
 
 
 def _signature(node: sp.Basic) -> tuple[object, tuple, tuple]:
@@ -26,6 +34,12 @@ def _signature(node: sp.Basic) -> tuple[object, tuple, tuple]:
     return node.func, (), node.args
 
 
+def _slope(expression: sp.Basic, variable: sp.Symbol) -> sp.Basic:
+    if isinstance(expression, sp.MatrixBase):
+        return expression.applyfunc(lambda entry: _slope(entry, variable))
+    return sp.nan if expression is sp.nan else by_cases(with_switches(expression), variable).diff(variable)
+
+
 @dataclass(frozen=True)
 class _Reader:
     bound: dict = field(default_factory=dict)  # a bound variable -> its stand-in
@@ -33,7 +47,7 @@ class _Reader:
 
     def read(self, node: sp.Basic) -> sp.Basic:
         if isinstance(node, sp.Symbol):
-            return self.bound.get(node, node if node.is_real else sp.Symbol(node.name, real=True))
+            return self.bound.get(as_real(node), as_real(node))
         if isinstance(node, sp.Float):
             return sp.Rational(str(node))
         if isinstance(node, sp.MatrixBase):
@@ -61,7 +75,7 @@ class _Reader:
         return result.unfolded() if isinstance(result, Notation) else result
 
     def _binding(self, variables: dict) -> _Reader:
-        return replace(self, bound=self.bound | variables)
+        return replace(self, bound=self.bound | {as_real(old): new for old, new in variables.items()})
 
     def _signed(self, node: sp.Basic) -> tuple[object, tuple, tuple]:
         name, indices, arguments = _signature(node)
@@ -81,9 +95,7 @@ class _Reader:
                 value += epsilon * sp.Mul(*deltas)
         return value
 
-    def _nudging(self, variable: sp.Expr, body: sp.Expr) -> tuple[_Reader, sp.Dummy]:
-        if isinstance(variable, Named):
-            _require_independent(variable, body)
+    def _nudging(self, variable: sp.Expr) -> tuple[_Reader, sp.Dummy]:
         epsilon = sp.Dummy("epsilon", real=True)
         return replace(self, nudges=(*self.nudges, (*self._signed(variable), epsilon))), epsilon
 
@@ -92,9 +104,9 @@ class _Reader:
             return self.read(body)
         *earlier, variable = variables
         if variable.is_Symbol:
-            return with_switches(self._derivative(body, tuple(earlier))).diff(self.read(variable))
-        nudged, epsilon = self._nudging(variable, body)
-        slope = with_switches(nudged._derivative(body, tuple(earlier))).diff(epsilon)
+            return _slope(self._derivative(body, tuple(earlier)), self.read(variable))
+        nudged, epsilon = self._nudging(variable)
+        slope = _slope(nudged._derivative(body, tuple(earlier)), epsilon)
         return slope.xreplace({epsilon: sp.S.Zero})
 
     def _substitution(self, node: sp.Subs) -> sp.Expr:
@@ -104,10 +116,12 @@ class _Reader:
                 stand_in = sp.Dummy("v", real=True)
                 inner, values[stand_in] = inner._binding({variable: stand_in}), self.read(point)
             else:
-                inner, epsilon = inner._nudging(variable, node.expr)
+                inner, epsilon = inner._nudging(variable)
                 values[epsilon] = self.read(point) - self.read(variable)
         body = inner.read(node.expr)
-        return body.subs(values) if body.has(sp.Derivative) else body.xreplace(values)
+        if body.has(sp.Derivative):
+            raise NotImplementedError("a value of a derivative that SymPy cannot work out")
+        return without_capture(body, lambda inside: inside.xreplace(values))
 
     def _accumulation(self, node: sp.Expr) -> sp.Expr:
         *inner, (variable, *ends) = node.limits
@@ -130,33 +144,6 @@ class _Reader:
         return sp.exp(total(logarithm, running, *ends))
 
 
-def _require_independent(variable: Named, body: sp.Basic) -> None:
-    """Refuse ∂/∂u of an expression in which u is also spelled out, since the nudge would miss that copy."""
-
-    def others(node: sp.Basic) -> set[sp.Basic]:
-        if type(node) is type(variable):
-            return set()
-        parts = [node.expr] if isinstance(node, sp.Derivative) else node.args
-        return set().union(*map(others, parts)) if parts else {node}
-
-    own = {symbol for symbol in variable.free_symbols if symbol.is_Symbol and not symbol.is_integer}
-    if own and own <= others(body) and not isinstance(variable.unfolded(), AppliedUndef):
-        raise InputError(f"to treat {variable} as a variable, write {body} in terms of {variable} alone")
-
-
 def meaning(expression: sp.Basic) -> sp.Basic:
     """The expression in plain SymPy. Limits and integrals are left until the hypotheses are known."""
     return _Reader().read(expression)
-
-
-def conditions(expression: sp.Basic) -> Iterator[sp.Rel]:
-    """Yield what must hold for an expression to be defined: no zero divisor, no logarithm of x ≤ 0."""
-    if isinstance(expression, Over):
-        yield sp.Ne(expression.args[1], 0, evaluate=False)
-    elif isinstance(expression, sp.Pow | Power) and meaning(expression.args[1]).is_negative:
-        yield sp.Ne(expression.args[0], 0, evaluate=False)
-    elif isinstance(expression, sp.log):
-        yield sp.Gt(expression.args[0], 0, evaluate=False)
-    bound = expression.variables if isinstance(expression, sp.Subs) else bound_variables(expression)
-    for part in expression.args[:1] if isinstance(expression, Named) else expression.args:
-        yield from (condition for condition in conditions(part) if not condition.has(*bound))

@@ -12,8 +12,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from .algebra import Rational, factors, is_undefined, is_zero, normal, terms
 from .nodes import Total, fresh_index, total
+from .normal_form import Rational, factors, is_undefined, is_zero, normal, terms
 from .sums import merged, opened
 
 Signs = frozenset[complex]
@@ -76,6 +76,12 @@ def atoms_of(expression: sp.Expr) -> list[sp.Expr]:
     """The symbols and functions of which an expression is a polynomial, in a fixed order."""
     found = {factor for term in terms(expression) for factor in sp.Mul.make_args(term)}
     return sorted((each for each in found if not each.is_Rational), key=sp.default_sort_key)
+
+
+def _exponent(term: sp.Expr) -> sp.Expr:
+    """The power of e in a product."""
+    pairs = (part.as_base_exp() for part in sp.Mul.make_args(term))
+    return sp.Add(*(exponent for base, exponent in pairs if base is sp.E))
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,7 @@ class Facts:
                         yield from self._as_linear(atom, *parts, effort)
                 if effort > 1:
                     yield from self._by_tangents(factor)
+                    yield from self._by_multiples(factor)
 
     def _as_polynomial(self, factor: sp.Expr, effort: int) -> Iterator[Signs]:
         """Count the roots of a polynomial in one variable, or complete the square."""
@@ -214,12 +221,21 @@ class Facts:
                     if one.is_integer and self.within(one, low, high):
                         yield times(direction, plus(others, signs(term.xreplace({index: one}) - level)))
 
+    def _by_multiples(self, factor: sp.Expr) -> Iterator[Signs]:
+        """Take away the multiple of a known quantity that removes one of its terms, such as a power."""
+        for fact, signs in self.known:
+            for atom in (each for each in atoms_of(fact) if not each.is_Symbol and signs <= REAL):
+                if (ours := linear(factor, atom)) and (its := linear(fact, atom)) and its[0].is_nonzero:
+                    multiple = ours[0] / its[0]
+                    remainder = sp.Add(*terms(ours[1] - multiple * its[1]))
+                    yield plus(times(self.signs(multiple, 1), signs), self.signs(remainder, 1))
+
     def _by_tangents(self, factor: sp.Expr) -> Iterator[Signs]:
         """Use e^m ≥ 1 + m, with equality only at m = 0, in its forms for exp and for log."""
         for term in factor.args:
-            parts = sp.Mul.make_args(term)
-            powers = [part.as_base_exp()[1] for part in parts if part.as_base_exp()[0] is sp.E]
-            candidates = [(term / sp.Mul(*map(sp.exp, powers)), sp.Add(*powers))] if powers else []
+            parts, power = sp.Mul.make_args(term), _exponent(term)
+            shifts = dict.fromkeys([sp.S.Zero, *(_exponent(other) for other in factor.args if other != term)])
+            candidates = [(term * sp.exp(shift - power), power - shift) for shift in shifts if power != 0]
             for atom in (part for part in parts if isinstance(part, sp.log) and linear(factor, part)):
                 slope = sp.Add(*(each / atom for each in factor.args if atom in sp.Mul.make_args(each)))
                 logs = sp.Add(*(each for each in factor.args if each.has(sp.log)))

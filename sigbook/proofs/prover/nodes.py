@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar
 
 import sympy as sp
+
+from ..structure import SIGNS
 
 
 class Unknown(sp.Function):
@@ -25,9 +28,6 @@ class Unknown(sp.Function):
         return None
 
 
-SIGNS = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
-
-
 def declared_sign(variable: sp.Basic) -> str:
     return next((sign for sign in SIGNS if getattr(variable, f"is_{sign}")), "real")
 
@@ -43,14 +43,14 @@ def _unknown(label: str, orders: tuple[int, ...], sign: str) -> Any:
 
 
 class Total(sp.Function):
-    """Total(term, index, low, high) is a finite sum. It is written out once its limits are numbers."""
+    """Total(term, index, low, high) is a finite sum. It is written out once the number of its terms is known."""
 
     is_number = False
 
     @classmethod
     def eval(cls, term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
-        if low.is_Integer and high.is_Integer and high >= low - 1:
-            return sp.Add(*(term.xreplace({index: sp.Integer(n)}) for n in range(low, high + 1)))
+        if (count := high - low + 1).is_Integer and count >= 0:
+            return sp.Add(*(term.xreplace({index: low + n}) for n in range(count)))
         return None if term.has(index) else (high - low + 1) * term
 
     @property
@@ -84,19 +84,64 @@ def total(term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Ex
     return Total(term.xreplace({index: standard}), standard, low, high)
 
 
+def without_capture(expression: sp.Basic, substitute: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
+    """Substitute into an expression, whose sums meanwhile get indices that no incoming sum can share."""
+
+    def apart(term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        fresh = fresh_index(low)
+        return Total(term.xreplace({index: fresh}), fresh, low, high)
+
+    if not expression.has(Total):
+        return substitute(expression)
+    return substitute(expression.replace(Total, apart)).replace(Total, total)
+
+
 class Switch(sp.Function):
     """Switch(test, below, at, above) takes one of three values, according to the sign of `test`."""
 
     @classmethod
     def eval(cls, test: sp.Expr, below: sp.Expr, at: sp.Expr, above: sp.Expr) -> sp.Expr | None:
+        if test is sp.nan:
+            return sp.nan
         if test.is_negative or test.is_positive:
             return below if test.is_negative else above
         return at if test.is_zero else None
 
     def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
-        test, below, at, above = self.args
-        corner = sp.nan if test.has(variable) else at.diff(variable)
-        return Switch(test, below.diff(variable), corner, above.diff(variable))
+        """Where the cases meet there is a slope only if they agree, both in value and in slope."""
+        test, *values = self.args
+        below, middle, above = [each if each is sp.nan else each.diff(variable) for each in values]
+        if not test.has(variable):
+            return Switch(test, below, middle, above)
+        jumps = [values[0] - values[1], values[2] - values[1], above - below]
+        if not test.diff(variable).is_nonzero:  # the middle case may then hold at more than one point
+            jumps.append(middle - below)
+        at = below
+        for jump in jumps:
+            at = Switch(jump, sp.nan, at, sp.nan)
+        return Switch(test, below, at, above)
+
+
+def chosen(expression: sp.Expr, test: sp.Expr, case: int) -> sp.Expr:
+    """The expression when the test is negative, zero or positive: for case 1, 2 or 3."""
+    return expression.replace(
+        lambda node: isinstance(node, Switch) and node.args[0] == test, lambda node: node.args[case]
+    )
+
+
+def tests_of(expression: sp.Expr) -> list[sp.Expr]:
+    """The tests on which the whole expression can be split into cases, innermost first."""
+    tests = {each.args[0] for each in expression.atoms(Switch)}
+    free = (each for each in tests if each.free_symbols <= expression.free_symbols)
+    return sorted(free, key=lambda each: (each.has(Switch), sp.default_sort_key(each)))
+
+
+def by_cases(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """Bring the cases that depend on a variable to the outside. Then x·|x| is seen to have no corner."""
+    tests = [each for each in tests_of(expression) if each.has(variable) and not each.has(Switch)]
+    if not tests or len(tests) > 3 or expression.has(sp.Limit, sp.Integral, sp.Sum):
+        return expression
+    return Switch(tests[0], *(by_cases(chosen(expression, tests[0], case), variable) for case in (1, 2, 3)))
 
 
 def _choose(condition: sp.Basic, yes: sp.Expr, no: sp.Expr) -> sp.Expr:
@@ -107,6 +152,10 @@ def _choose(condition: sp.Basic, yes: sp.Expr, no: sp.Expr) -> sp.Expr:
         return _choose(first, _choose(sp.And(*others), yes, no), no)
     if isinstance(condition, sp.Or):
         return _choose(first, yes, _choose(sp.Or(*others), yes, no))
+    if isinstance(condition, sp.Not):
+        return _choose(first, no, yes)
+    if isinstance(condition, sp.ITE):
+        return _choose(first, *(_choose(each, yes, no) for each in others))
     if not condition.is_Relational:
         raise NotImplementedError(f"the condition {condition}")
     test = condition.lhs - condition.rhs
@@ -116,8 +165,10 @@ def _choose(condition: sp.Basic, yes: sp.Expr, no: sp.Expr) -> sp.Expr:
 def _as_switch(node: sp.Expr) -> sp.Expr:
     first, *others = node.args
     if isinstance(node, sp.Piecewise):
-        otherwise = _as_switch(sp.Piecewise(*others, evaluate=False)) if others else sp.nan
-        return _choose(first.cond, first.expr, otherwise)
+        result = sp.nan
+        for value, condition in reversed(node.args):
+            result = _choose(condition, value, result)
+        return result
     if isinstance(node, sp.Max | sp.Min):
         rest = with_switches(node.func(*others))
         low, high = (rest, first) if isinstance(node, sp.Max) else (first, rest)

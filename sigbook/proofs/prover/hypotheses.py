@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from .algebra import factors, is_undefined, normal
-from .nodes import Total, Unknown, unknown
+from .nodes import Total, Unknown, unknown, without_capture
+from .normal_form import factors, is_undefined, normal
 from .signs import (
     ANY,
     NEGATIVE,
@@ -51,10 +51,17 @@ class Situation:
     def _changing(self, variable: sp.Expr, value: sp.Expr) -> Situation:
         general = isinstance(variable, Unknown) and variable.has(*self.every)
 
-        def change(expression: sp.Basic) -> sp.Basic:
+        def put_in(expression: sp.Basic) -> sp.Basic:
             if general:
                 return expression.replace(variable.func, sp.Lambda(variable.args, value))
             return expression.xreplace({variable: value})
+
+        def change(expression: sp.Basic) -> sp.Basic:
+            return (
+                without_capture(expression, put_in)
+                if value.has(Total) and not isinstance(variable, Total)
+                else put_in(expression)
+            )
 
         waiting = [(change(each), signs) for each, signs in self.waiting]
         waiting += [(change(each), signs) for each, signs in self.facts.known if change(each) != each]

@@ -1,4 +1,8 @@
-"""Expressions as a lecturer would write them, in LaTeX and in plain text."""
+"""Expressions as a lecturer would write them, in LaTeX and in plain text.
+
+A sum, a limit, a logarithm or d/dx with no closing bracket could be read as reaching over whatever follows
+it. So wherever something does follow, it gets brackets.
+"""
 
 from __future__ import annotations
 
@@ -10,97 +14,36 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from .notation import Factors, Kept, Named, Over, Power, Terms
+from ..notation import Factors, Named, Notation, Over, Power, Terms
+from .order import arranged, bare, signed
 
-OPERATORS = (sp.Sum, sp.Product, sp.Integral, sp.Limit)  # each reaches as far to the right as it can
-
-
-def _bare(node: sp.Basic) -> sp.Basic:
-    """Look through `keep`, and through a name that no longer fits its body."""
-    while isinstance(node, Kept) or (isinstance(node, Named) and node.is_altered):
-        node = node.args[0]
-    return node
+OPERATORS = (sp.Sum, sp.Product, sp.Limit)  # these could reach over a following term, and not only a factor
 
 
-def _place_in_product(factor: sp.Expr) -> tuple:
-    base = _bare(factor.args[0] if factor.is_Pow or isinstance(factor, Power) else factor)
-    kinds = [
-        sp.Number,
-        sp.NumberSymbol,
-        sp.Symbol,
-        sp.KroneckerDelta,
-        sp.Indexed,
-        Named | AppliedUndef,
-        sp.exp,
-    ]
-    kinds += [sp.Add | Terms, sp.Function, sp.Derivative | sp.Subs]
-    place = next((place for place, kind in enumerate(kinds) if isinstance(base, kind)), len(kinds))
-    is_root = factor.is_Pow and factor.exp.is_Rational and not factor.exp.is_Integer
-    name = text(base)
+class Bracketed(Notation):
+    """An expression that is printed in brackets."""
+
+
+def _last(node: sp.Basic) -> sp.Basic:
+    """The factor with which a product ends."""
+    node = arranged(node)
+    return _last(node.args[-1]) if isinstance(node, Factors) else node
+
+
+def _with_last_bracketed(node: sp.Expr) -> sp.Expr:
+    shape = arranged(node)
     return (
-        7.5 if is_root and not base.is_Number else place,
-        name[0] in "txyz" and name != "xi",
-        name.lower(),
-        name,
+        Factors(*shape.args[:-1], _with_last_bracketed(shape.args[-1]))
+        if isinstance(shape, Factors)
+        else Bracketed(node)
     )
 
 
-def _place_in_sum(term: sp.Expr, counting: bool) -> tuple:
-    """Positive terms come before negative ones, and simple before complicated: 1 - p, a + bx, but n + 1."""
-    negative, size = _signed(term)
-    if size.is_Number:
-        return negative, 1000 if counting else -1, ""
-    weight = sum(1.0 for node in sp.preorder_traversal(size) if node.is_Symbol or node.is_Function)
-    weight += sum(float(abs(power.exp)) - 1 for power in size.atoms(sp.Pow) if power.exp.is_Rational)
-    return negative, weight, text(size.as_coeff_Mul()[1]), text(size)
-
-
-def arranged(node: sp.Basic) -> sp.Basic:
-    """One of SymPy's own sums or products as Terms, Factors or Over, in a tidy order."""
-    node = _bare(node)
-    if isinstance(node, sp.MatMul):
-        return _product([part for factor in node.args for part in Factors.parts(arranged(factor))])
-    if isinstance(node, sp.MatAdd):
-        return Terms(*sorted(node.args, key=lambda term: _signed(node.args[0])[0] and _signed(term)[0]))
-    if isinstance(node, sp.MatPow):
-        return Power(node.base, node.exp)
-    if node.is_Add and not node.is_Matrix:
-        return Terms(*sorted(node.args, key=lambda term: _place_in_sum(term, bool(node.is_integer))))
-    if node.is_Rational and not node.is_Integer:
-        return Over(sp.Integer(node.p), sp.Integer(node.q))
-    if node.is_Matrix or not (node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0)):
-        return node
-    top, bottom = [], []
-    for factor in sp.Mul.make_args(node):
-        if factor.is_Rational:
-            top += [sp.Integer(factor.p)] * (factor.p != 1)
-            bottom += [sp.Integer(factor.q)] * (factor.q != 1)
-        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-            bottom.append(
-                factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False)
-            )
-        else:
-            top.append(factor)
-    above, below = (_product(sorted(part, key=_place_in_product)) for part in (top, bottom))
-    return Over(above, below) if bottom else above
-
-
-def _product(factors: Any) -> sp.Expr:
-    return Factors(*factors) if len(factors) > 1 else factors[0] if factors else sp.S.One
-
-
-def _signed(node: sp.Expr) -> tuple[bool, sp.Expr]:
-    """Whether an expression is written with a leading minus, and what follows that sign."""
-    shape = arranged(node)
-    if shape.is_Number and shape.is_extended_negative:
-        return True, -shape
-    if isinstance(shape, Factors | Over):
-        negative, first = _signed(shape.args[0])
-        if negative and isinstance(shape, Over):
-            return True, Over(first, shape.args[1])
-        if negative:
-            return True, _product(shape.args[1:] if first == 1 else (first, *shape.args[1:]))
-    return False, node
+def _ends_in_operator(node: sp.Basic) -> bool:
+    last = _last(node)
+    return isinstance(last, OPERATORS) or (
+        isinstance(last, sp.Derivative) and isinstance(bare(last.expr), OPERATORS)
+    )
 
 
 def _is_simple(node: sp.Basic) -> bool:
@@ -115,7 +58,8 @@ def _is_simple(node: sp.Basic) -> bool:
         | sp.Indexed
         | Named
         | AppliedUndef
-        | sp.KroneckerDelta,
+        | sp.KroneckerDelta
+        | Bracketed,
     ) or (node.is_Number and not node.is_extended_negative)
 
 
@@ -124,11 +68,13 @@ def _is_ordinary(node: sp.Derivative) -> bool:
     if len(set(node.variables)) > 1:
         return False
     variable = node.variables[0]
-    if node.expr.free_symbols <= variable.free_symbols and not getattr(variable, "indices", ()):
+    if getattr(variable, "indices", ()):
+        return False
+    if node.expr.free_symbols <= variable.free_symbols:
         return True
     calls = [each.args for each in node.expr.atoms(AppliedUndef)]
-    if isinstance(_bare(node.expr), Named):
-        calls.append(_bare(node.expr).arguments)
+    if isinstance(bare(node.expr), Named):
+        calls.append(bare(node.expr).arguments)
     return (variable,) in calls and all(len(call) <= 1 for call in calls)
 
 
@@ -141,6 +87,17 @@ class _Arithmetic:
     _times: Any
     _fraction: Any
     _raise: Any
+    _is_open: Any
+
+    def _print_Bracketed(self, node: Bracketed) -> str:
+        return self._bracket(self._print(node.args[0]))
+
+    def _print_Dummy(self, node: sp.Dummy) -> str:
+        return self._print(sp.Symbol(node.name))
+
+    def _closed(self, node: sp.Expr) -> sp.Expr:
+        """The expression in a form that another factor can follow."""
+        return _with_last_bracketed(node) if self._is_open(_last(node)) else node
 
     def _print_Add(self, node: sp.Expr, **_: Any) -> str:
         return self._print(arranged(node))
@@ -151,29 +108,31 @@ class _Arithmetic:
         return str(node) if node.is_Integer else self._print(arranged(node))
 
     def _grouped(self, node: sp.Expr) -> str:
-        needs = isinstance(arranged(node), Terms) or _signed(node)[0]
+        needs = isinstance(arranged(node), Terms) or signed(node)[0]
         return self._bracket(self._print(node)) if needs else self._print(node)
 
     def _print_Terms(self, node: Terms) -> str:
         parts = [part for term in node.args for part in Terms.parts(arranged(term))]
+        for place, following in enumerate(parts[1:]):
+            if _ends_in_operator(parts[place]) and not _ends_in_operator(following):
+                parts[place] = _with_last_bracketed(parts[place])
         written = self._print(parts[0])
-        for negative, size in map(_signed, parts[1:]):
+        for negative, size in map(signed, parts[1:]):
             written += f" - {self._grouped(size)}" if negative else f" + {self._print(size)}"
         return written
 
     def _print_Factors(self, node: Factors) -> str:
-        negative, size = _signed(node)
+        negative, size = signed(node)
         if negative:
             return "-" + self._grouped(size)
-        written = [self._grouped(factor) for factor in node.args]
-        for place, factor in enumerate(node.args[:-1]):
-            last = _bare(Factors.parts(arranged(factor))[-1])
-            if isinstance(last, OPERATORS):
-                written[place] = self._bracket(self._print(factor))
-        return self._times(written, node.args)
+        factors = (
+            *(each if signed(each)[0] else self._closed(each) for each in node.args[:-1]),
+            node.args[-1],
+        )
+        return self._times([self._grouped(factor) for factor in factors], factors)
 
     def _print_Over(self, node: Over) -> str:
-        negative, size = _signed(node)
+        negative, size = signed(node)
         return "-" + self._print(size) if negative else self._fraction(*node.args)
 
     def _tight(self, node: sp.Expr) -> str:
@@ -192,6 +151,19 @@ class _Arithmetic:
 class _Latex(_Arithmetic, LatexPrinter):
     _inline = False  # in an exponent, where a fraction is written a/b
 
+    _whole: Any = None  # what is being printed
+
+    def doprint(self, expression: sp.Basic) -> str:
+        self._whole = bare(expression)
+        return super().doprint(expression)
+
+    def _is_open(self, node: sp.Basic) -> bool:
+        if isinstance(node, sp.log):
+            return self._needs_no_bracket(node.args[0])
+        if isinstance(node, sp.Derivative):
+            return not _is_simple(node.expr)
+        return isinstance(node, (*OPERATORS, sp.Integral)) or (self._inline and isinstance(node, Over))
+
     def _bracket(self, written: str) -> str:
         tall = re.search(r"\\(frac|sum|prod|int|lim|begin|left|sqrt)|\^", written)
         return rf"\left({written}\right)" if tall else f"({written})"
@@ -199,18 +171,15 @@ class _Latex(_Arithmetic, LatexPrinter):
     def _times(self, written: list[str], factors: tuple) -> str:
         result = written[0]
         for before, factor, piece in zip(factors, factors[1:], written[1:], strict=False):
-            before, factor = (_bare(Factors.parts(arranged(each))[-1]) for each in (before, factor))
-            dotted = (
-                piece[0].isdigit() or isinstance(before, sp.log | sp.Derivative) and "frac" not in piece[:5]
-            )
-            dotted |= before in (0, 1)
+            before, factor = _last(before), bare(Factors.parts(arranged(factor))[0])
+            dotted = piece[0].isdigit() or before in (0, 1)
             dotted |= isinstance(factor, Over) and (before.is_Number or isinstance(before, Over))
             result += (r" \cdot " if dotted else " " if before.is_Number else r"\,") + piece
         return result
 
     def _fraction(self, top: sp.Expr, bottom: sp.Expr) -> str:
         if self._inline:
-            return f"{self._grouped(top)}/{self._tight(bottom)}"
+            return f"{self._grouped(self._closed(top))}/{self._tight(bottom)}"
         return rf"\frac{{{self._print(top)}}}{{{self._print(bottom)}}}"
 
     def _small(self, node: sp.Expr) -> str:
@@ -222,7 +191,7 @@ class _Latex(_Arithmetic, LatexPrinter):
     def _raise(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent == sp.S.Half:
             return rf"\sqrt{{{self._print(base)}}}"
-        if isinstance(_bare(base), sp.tanh | sp.cosh | sp.sinh | sp.sin | sp.cos) and exponent.is_positive:
+        if isinstance(bare(base), sp.tanh | sp.cosh | sp.sinh | sp.sin | sp.cos) and exponent.is_positive:
             name, rest = self._print(base).split("{", 1)
             return f"{name}^{{{self._small(exponent)}}}{{{rest}"
         written = self._tight(base)
@@ -238,15 +207,15 @@ class _Latex(_Arithmetic, LatexPrinter):
             return r"\exp" + self._bracket(self._print(node.exp))
         return f"e^{{{exponent}}}"
 
+    def _needs_no_bracket(self, argument: sp.Expr) -> bool:
+        inner = arranged(argument)
+        return _is_simple(inner) or (isinstance(inner, Over) and not signed(inner)[0] and not self._inline)
+
     def _print_log(self, node: sp.log, exp: Any = None) -> str:
-        inner = arranged(node.args[0])
-        if (
-            _is_simple(inner)
-            or isinstance(inner, sp.Sum)
-            or (isinstance(inner, Over) and not _signed(inner)[0])
-        ):
-            return rf"\log {self._print(inner)}"
-        return r"\log" + self._bracket(self._print(inner))
+        argument, *base = node.args
+        name = r"\log" + "".join(f"_{{{self._small(each)}}}" for each in base)
+        written = self._print(argument)
+        return f"{name} {written}" if self._needs_no_bracket(argument) else name + self._bracket(written)
 
     def _subscript(self, name: str, indices: Any) -> str:
         written = [self._small(index) for index in indices]
@@ -275,11 +244,10 @@ class _Latex(_Arithmetic, LatexPrinter):
         top = d if node.derivative_count == 1 else f"{d.strip()}^{{{node.derivative_count}}}"
         powers = [variable if n == 1 else Power(variable, n) for variable, n in reversed(node.variable_count)]
         bottom = r"\,".join(d + self._print(power) for power in powers)
-        inner = _bare(node.expr)
+        inner = bare(node.expr)
         if _is_simple(inner):
             return rf"\frac{{{top}{self._print(inner)}}}{{{bottom}}}"
-        plain = isinstance(inner, (sp.Function, sp.Derivative, sp.MatrixBase, *OPERATORS))
-        plain |= isinstance(arranged(inner), Over | Power | sp.Pow) and not _signed(inner)[0]
+        plain = isinstance(inner, (sp.Function, sp.Derivative, sp.MatrixBase, sp.Integral, *OPERATORS))
         return rf"\frac{{{top}}}{{{bottom}}}" + (" " + self._print(inner) if plain else self._tight(inner))
 
     def _print_Sum(self, node: sp.Sum | sp.Product) -> str:
@@ -307,7 +275,9 @@ class _Latex(_Arithmetic, LatexPrinter):
     def _print_Subs(self, node: sp.Subs) -> str:
         pairs = zip(node.variables, node.point, strict=True)
         where = r",\,".join(f"{self._print(variable)}={self._small(value)}" for variable, value in pairs)
-        return rf"\left.{self._grouped(node.expr)}\right|_{{{where}}}"
+        if node is self._whole:
+            return rf"\left.{self._grouped(node.expr)}\right|_{{{where}}}"
+        return rf"\left[{self._print(node.expr)}\right]_{{{where}}}"  # a bar does not show where it begins
 
     def _print_Basic(self, node: sp.Basic) -> str:
         return node._latex(self) if hasattr(node, "_latex") else super()._print_Basic(node)
@@ -327,6 +297,17 @@ class _Latex(_Arithmetic, LatexPrinter):
 
 
 class _Text(_Arithmetic, StrPrinter):
+    def _is_open(self, node: sp.Basic) -> bool:
+        return isinstance(node, sp.Derivative)
+
+    def _print_log(self, node: sp.log) -> str:
+        return f"log({self._list(node.args)})"
+
+    def _print_Subs(self, node: sp.Subs) -> str:
+        pairs = zip(node.variables, node.point, strict=True)
+        where = ", ".join(f"{self._print(variable)} = {self._print(value)}" for variable, value in pairs)
+        return f"[{self._print(node.expr)} at {where}]"
+
     def _bracket(self, written: str) -> str:
         return f"({written})"
 
@@ -335,7 +316,7 @@ class _Text(_Arithmetic, StrPrinter):
 
     def _fraction(self, top: sp.Expr, bottom: sp.Expr) -> str:
         whole = isinstance(arranged(bottom), sp.Function | sp.Pow | Power)
-        return f"{self._grouped(top)}/{self._print(bottom) if whole else self._tight(bottom)}"
+        return f"{self._grouped(self._closed(top))}/{self._print(bottom) if whole else self._tight(bottom)}"
 
     def _raise(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent == sp.S.Half:
@@ -354,7 +335,7 @@ class _Text(_Arithmetic, StrPrinter):
 
     def _print_Derivative(self, node: sp.Derivative) -> str:
         signs = "".join(f"d/d{self._print(variable)} " for variable in reversed(node.variables))
-        whole = isinstance(arranged(node.expr), sp.Function | sp.Pow | Power | sp.Sum)
+        whole = isinstance(arranged(node.expr), sp.Function | sp.Sum)
         return signs + (self._print(node.expr) if whole else self._tight(node.expr))
 
     def _print_MatrixBase(self, node: sp.MatrixBase) -> str:
@@ -370,3 +351,6 @@ def latex(expression: sp.Basic) -> str:
 
 def text(expression: sp.Basic) -> str:
     return _Text({"full_prec": False}).doprint(expression)
+
+
+Notation.printers.update(latex=latex, text=text)

@@ -5,8 +5,8 @@ from itertools import permutations
 
 import sympy as sp
 
-from .algebra import factors, normal, terms
 from .nodes import Total, fresh_index, total
+from .normal_form import factors, normal, terms
 
 Ranges = dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 Within = Callable[[sp.Expr, sp.Expr, sp.Expr], bool]  # is an index known to lie between two limits?
