@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export OMP_NUM_THREADS = 1
 export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: lab test check refresh bench site pdf course test-browser test-install test-course test-editions
+.PHONY: lab test check refresh bench site pdf course test-browser test-install test-course test-check test-editions
 
 lab: .venv/has-book
 	$(RUN) sigbook book "$(FOLDER)"
@@ -34,7 +34,7 @@ course: .venv/has-course
 	$(RUN) tools.course $(if $(PRIVATE),--private "$(PRIVATE)")
 
 test-editions: site pdf
-test-browser test-install test-course test-editions: test-%: .venv/has-whole
+test-browser test-install test-course test-check test-editions: test-%: .venv/has-whole
 	$(RUN) pytest -q tests/whole/test_$*.py
 
 .venv/pyvenv.cfg:

@@ -1,9 +1,10 @@
 """The errors that sigbook raises on purpose. A notebook shows each as its message, with no traceback."""
 
+import sysconfig
 import traceback
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent
+LIBRARIES = [Path(__file__).parent, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib"))]
 
 
 class Brief(Exception):
@@ -12,9 +13,10 @@ class Brief(Exception):
     def _render_traceback_(self) -> list[str]:
         """IPython shows these lines in place of a traceback: the reader's own line, then the message."""
         frames = traceback.extract_tb(self.__traceback__)
-        inside = [PACKAGE in Path(frame.filename).parents for frame in frames]
-        callers = frames[: inside.index(True)] if True in inside else []
-        where = [f"Line {frame.lineno}: {frame.line}" for frame in callers[-1:]]
+        own = [
+            frame for frame in frames if not any(each in Path(frame.filename).parents for each in LIBRARIES)
+        ]
+        where = [f"Line {frame.lineno}: {frame.line}" for frame in own[-1:]]
         return [*where, f"{type(self).__name__}: {self}"]
 
 

@@ -44,7 +44,7 @@ def mathematics_is_checked(notebook, folder):
 
 
 def quoted_numbers_are_computed(notebook, folder):
-    return numbers.unsupported(notebook)
+    return numbers.unsupported(notebook, folder)
 
 
 def cells_ran_in_order(notebook, folder):

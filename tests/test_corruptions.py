@@ -215,7 +215,7 @@ def test_a_spoiled_line_is_rejected(derivations):
             shown = accepted(result, sign, right)
             if shown and (sign != result.sign or not is_harmless(result, right)):
                 wrongly.append(shown.text)
-    assert not wrongly, "\n".join(wrongly)
+    assert not wrongly, "Spoiled, and yet proved:\n" + "\n".join(wrongly)
 
 
 def test_a_spoiled_hypothesis_is_rejected_wherever_it_is_needed(derivations):
@@ -226,7 +226,7 @@ def test_a_spoiled_hypothesis_is_rejected_wherever_it_is_needed(derivations):
         survives = all(accepted(replace(step, given=given), step.sign, step.right) for step in steps)
         if survives and any(is_needed(step, hypothesis) for step in steps):
             wrongly.append(f"{steps[-1]} with {spoiled_hypothesis(hypothesis)}")
-    assert not wrongly, "\n".join(wrongly)
+    assert not wrongly, "Spoiled, and yet proved:\n" + "\n".join(wrongly)
 
 
 def test_one_wrong_sign_in_chapter_2_is_traced_to_its_step(monkeypatch):

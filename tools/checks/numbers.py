@@ -9,11 +9,13 @@ To see what each number was taken to stand for: python -m tools.checks.numbers N
 
 import ast
 import hashlib
+import itertools
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
 import nbformat
 
@@ -47,7 +49,7 @@ NOTE = re.compile(
 
 @dataclass(frozen=True)
 class Source:
-    """A number that a cell prints or holds. `anchor` names its line and column, whatever its value."""
+    """A number that a cell prints or holds. `anchor` names its cell, line and column, whatever its value."""
 
     value: Decimal
     anchor: str
@@ -113,27 +115,33 @@ def quotes(cell):
     if "exercise" in tags(cell):
         return []
     text = NOT_QUANTITIES.sub(lambda match: " " * len(match[0]), wording(cell))
+    phrases = [r"\s+".join(map(re.escape, note["phrase"].split())) for note in notes(cell) if note["phrase"]]
+    vouched = [range(*match.span()) for phrase in phrases for match in re.finditer(phrase, wording(cell))]
     formulas = [range(*match.span()) for match in re.finditer(r"\$\$.*?\$\$|\$[^$]+\$", text, re.S)]
     typed = _typed_in_strings(cell) if cell.cell_type == "code" else None
     found, seen = [], Counter()
     for each in numerals(text):
-        # Small whole numbers are the constants of a formula, or the 0, 1 and 2 of any sentence.
-        small = 10 if any(each.start in formula for formula in formulas) else 2
-        if re.fullmatch(r"[-−]?\d+", each.text) and abs(each.value) <= small:
+        if any(each.start in phrase for phrase in vouched):
             continue
         if typed is not None and not any(each.text.startswith(one) for one in typed):
             continue
         before, after = text[: each.start].split(), text[each.end :].split()
         words = re.sub(r"[-−]?\d[\d.,]*", "#", " ".join([*before[-2:], "#", *after[:2]]))
         seen[words] += 1
-        context = " ".join([*before[-4:], each.text, *after[:3]])
-        found.append(Quote(each, _digest(f"{words} {seen[words]}"), context))
+        quote = Quote(
+            each, _digest(f"{words} {seen[words]}"), " ".join([*before[-4:], each.text, *after[:3]])
+        )
+        # Small whole numbers are the constants of a formula, or the 0, 1 and 2 of any sentence.
+        small = 10 if any(each.start in formula for formula in formulas) else 2
+        is_small = re.fullmatch(r"[-−]?\d+", each.text) and abs(each.value) <= small
+        if not is_small or quote.key in cell.metadata.get("quotes", {}):
+            found.append(quote)
     return found
 
 
-def _sources_in(text, is_code=False, skip=frozenset()):
+def _sources_in(cell, text, is_code=False, skip=frozenset()):
     lines, seen = text.strip().splitlines(), Counter()
-    heading = _skeleton(lines[0]) if lines else ""
+    heading = _skeleton(" ".join([*cell.source.splitlines()[:1], *lines[:1]]))
     for line in lines:
         row = _digest(heading + _skeleton(line))
         for each in numerals(line):
@@ -146,13 +154,15 @@ def _sources_in(text, is_code=False, skip=frozenset()):
 def sources(cell):
     """The numbers that a cell prints, then those in its code. An exercise's question counts as code."""
     if cell.cell_type != "code":
-        return list(_sources_in(cell.source, is_code=True)) if "exercise" in tags(cell) else []
+        return list(_sources_in(cell, cell.source, is_code=True)) if "exercise" in tags(cell) else []
     found, lines = [], cell.source.splitlines()
     for output in cell.outputs:
-        found += _sources_in(_plain(output), skip=_typed_in_strings(cell) if _is_figure(output) else set())
+        found += _sources_in(
+            cell, _plain(output), skip=_typed_in_strings(cell) if _is_figure(output) else set()
+        )
     for number in sorted({node.lineno for node in _constants(cell, [int, float])}):
         code = re.sub(r"""(["']).*?\1|#.*""", "", lines[number - 1]).replace(",", ", ")
-        found += _sources_in(code, is_code=True)
+        found += _sources_in(cell, code, is_code=True)
     return found
 
 
@@ -181,31 +191,33 @@ def _bare(text):
     return re.sub(r"\s+per\s?cent", "%", text).replace("−", "-").replace("\\%", "%").replace(" ", "")
 
 
+def _found_nearby(quote, nearby):
+    """The sources that agree with a quote in the nearest cell that has any. Output goes before code."""
+    for is_code, available in itertools.product((False, True), nearby):
+        if found := [each for each in available if each.is_code == is_code and each.supports(quote.numeral)]:
+            return found
+    return []
+
+
 def _matches(notebook):
     """For each cell, its quotes that have no note, each with the sources that it stands for.
 
-    Those are the ones that the last refresh found, if they are still there. Failing that they are the ones
-    that agree with it in the nearest cell that has any, and failing that those of the same quote elsewhere.
+    Those are the ones that the last refresh found, if they are still there, and otherwise those nearby.
+    A number of three digits or more may also repeat one that is quoted elsewhere, as in a summary.
     """
-    cells, matches, twins = notebook.cells, [], {}
+    cells, matches, repeats = notebook.cells, [], defaultdict(list)
     available = [sources(cell) for cell in cells]
-    everywhere = [source for each in available for source in each]
     for place, cell in enumerate(cells):
         remembered, nearby = cell.metadata.get("quotes", {}), [available[n] for n in _nearby(cells, place)]
         matches.append({})
         for quote in (each for each in quotes(cell) if _bare(each.numeral.text) not in _noted(cell)):
             anchors = remembered.get(quote.key, "").split()
-            choices = [[source for source in everywhere if source.anchor in anchors]]
-            for is_code in (False, True):
-                choices += [
-                    [s for s in each if s.is_code == is_code and s.supports(quote.numeral)] for each in nearby
-                ]
-            matches[-1][quote] = found = next(filter(None, choices), [])
-            twins.setdefault(_bare(quote.numeral.text), []).extend(
-                s for s in found if s.supports(quote.numeral)
-            )
+            found = [source for each in available for source in each if source.anchor in anchors]
+            matches[-1][quote] = found = found or _found_nearby(quote, nearby)
+            if len(re.sub(r"\D", "", quote.numeral.text)) >= 3:
+                repeats[_bare(quote.numeral.text)] += [each for each in found if each.supports(quote.numeral)]
     return [
-        {quote: found or twins[_bare(quote.numeral.text)] for quote, found in each.items()}
+        {quote: found or repeats[_bare(quote.numeral.text)] for quote, found in each.items()}
         for each in matches
     ]
 
@@ -231,11 +243,25 @@ def _faults_in_notes(cell):
             yield f"the note {note[0]} computes nothing"
 
 
-def unsupported(notebook):
+def _faults_in_references(cell, folder):
+    """A number said to be from another chapter must be one that chapter prints."""
+    for note in notes(cell):
+        if note["given"] and (chapter := re.fullmatch(r"chapter (\d+)", note["rest"])):
+            books = (
+                nbformat.read(path, as_version=4) for path in folder.glob(f"{int(chapter[1]):02}_*.ipynb")
+            )
+            printed = [
+                each for book in books for other in book.cells for each in sources(other) if not each.is_code
+            ]
+            for number in numerals(note["given"]):
+                if not any(each.supports(number) for each in printed):
+                    yield f"{note['rest']} does not print {number.text}"
+
+
+def unsupported(notebook, folder):
     """Yield a complaint for each quoted number that neither agrees with its source nor has a note."""
-    noted = {number for cell in notebook.cells for number in _noted(cell)}
     for cell, found in zip(notebook.cells, _matches(notebook), strict=True):
-        faults = list(_faults_in_notes(cell))
+        faults = [*_faults_in_notes(cell), *_faults_in_references(cell, folder)]
         for quote, its in found.items():
             number = quote.numeral.text
             if its and not any(source.supports(quote.numeral) for source in its):
@@ -243,7 +269,7 @@ def unsupported(notebook):
                     f'{number} in "{quote.context}" stood for what is now {its[0].value} in '
                     f'"{its[0].line}". Correct it, or say what it stands for in a note'
                 )
-            elif not its and _bare(number) not in noted:
+            elif not its:
                 faults.append(
                     f'no nearby cell shows the {number} in "{quote.context}". Correct it, or add a note: '
                     f'"{number} = expression" or "{number} from somewhere"'
@@ -273,4 +299,4 @@ if __name__ == "__main__":
             for quote, its in found.items():
                 lines = " | ".join(dict.fromkeys(" ".join(source.line.split()) for source in its))
                 print(f"cell {place}: {quote.numeral.text} in {quote.context!r}  <-  {lines or '?'}")
-        print(*unsupported(book), sep="\n")
+        print(*unsupported(book, Path(path).parent), sep="\n")

@@ -53,6 +53,7 @@ def _sizes(match, hedged):
     whole, _, decimals = digits.partition(".")
     # 270,000 has two digits, and so has 5,000. "About 5,000" has one.
     zeros = 0 if decimals else max(0, min(len(whole) - len(whole.rstrip("0")), len(whole) - 2 + hedged))
+    zeros = 0 if re.fullmatch(r"(1[5-9]|20)\d\d", match["digits"]) else zeros  # a year is exact
     slack = HALF * Decimal(10) ** (zeros - len(decimals))
     return tuple((Decimal(digits) + step) * power for step in (0, -slack, slack))
 

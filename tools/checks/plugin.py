@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from nbval.plugin import IPyNbCell
+from nbval.plugin import IPyNbCell, NbCellError
 
-from ..chapters import CHAPTERS, describe
+from ..chapters import CHAPTERS, describe, tags
 from . import equations, figures, numbers
 
 WAITING = pytest.StashKey[list]()  # the notes of a notebook that name something not yet computed
@@ -47,11 +47,20 @@ def _faults_in_notes(item):
         (cell, note) for cell in cells for note in numbers.notes(cell)
     ]
     waiting = item.parent.stash[WAITING] = []
+    following = [notebook.cells[place] for place in code[item.cell_num + 1 :]]
     for cell, note in (each for each in due if numbers.question(each[1])):
+        if (
+            "solution" in tags(cell)
+            and cell.cell_type != "code"
+            and following
+            and "solution" in tags(following[0])
+        ):
+            waiting.append((cell, note))  # a solution's words come before its code
+            continue
         answer = _answer(item.parent.kernel, numbers.question(note))
         if answer["status"] == "ok":
             fault = numbers.disagreement(cell, note, answer["data"]["text/plain"])
-        elif answer["ename"] == "NameError" and item.cell_num + 1 < len(code):
+        elif answer["ename"] == "NameError" and following:
             waiting.append((cell, note))
             continue
         else:
@@ -62,7 +71,17 @@ def _faults_in_notes(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    result = yield  # nbval runs the cell, and compares all its outputs but pictures and metadata
+    try:
+        result = yield  # nbval runs the cell, and compares all its outputs but pictures and metadata
+    except NbCellError as error:  # a false step is displayed, not raised, and nbval would not report it
+        outputs = (each for each in item.test_outputs or () if "sigbook" in each.get("metadata", {}))
+        failed = [
+            each.data["text/plain"]
+            for each in outputs
+            if each.metadata["sigbook"] in ("refuted", "undecided")
+        ]
+        error.inner_traceback = "\n".join([error.inner_traceback or "", *failed])
+        raise
     if isinstance(item, IPyNbCell):
         fresh = item.test_outputs
         faults = [*figures.stale(item.cell.outputs, fresh), *equations.strays(item.cell, fresh)]

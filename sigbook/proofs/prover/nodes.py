@@ -43,7 +43,7 @@ def _unknown(label: str, orders: tuple[int, ...], sign: str) -> Any:
 
 
 class Total(sp.Function):
-    """Total(term, index, low, high) is a finite sum. It is written out once the number of its terms is known."""
+    """Total(term, index, low, high) is a finite sum. It is written out once its length is known."""
 
     is_number = False
 
@@ -85,7 +85,7 @@ def total(term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Ex
 
 
 def without_capture(expression: sp.Basic, substitute: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
-    """Substitute into an expression, whose sums meanwhile get indices that no incoming sum can share."""
+    """Substitute into an expression, whose sums meanwhile get indices that no other can share."""
 
     def apart(term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
         fresh = fresh_index(low)
