@@ -66,7 +66,7 @@ def without_caption(source):
 def blocks(cell, folder, source=None):
     source = cell.source if source is None else source
     if cell.cell_type == "markdown":
-        return [source]
+        return [re.sub(r"<!--.*?-->", "", source, flags=re.S).rstrip()]  # notes on numbers would leave gaps
     code = without_caption(source).strip()
     return [*([fenced(code, ".python")] if code else []), *outputs(cell, folder)]
 
@@ -86,12 +86,12 @@ def chapter(path, folder, printed):
         if not isinstance(part, Task):
             text += blocks(part, folder)
         elif printed:
-            text.append(part.question.source)
+            text += blocks(part.question, folder)
             name = re.search(r"Exercise \w+\.\d+", part.question.source)[0]
             solutions += [f"### {name}", *worked(part, folder)]
         else:
             fold = '::: {.callout-tip title="Solution" collapse="true" icon="false"}'
-            text += [part.question.source, fold, *worked(part, folder), ":::"]
+            text += [*blocks(part.question, folder), fold, *worked(part, folder), ":::"]
     number, count = path.stem.partition("_")[0].removeprefix("0"), itertools.count(1)
     text = re.sub(r"!\[\*\*Figure\.", lambda _: f"![**Figure {number}.{next(count)}.", "\n\n".join(text))
     title, rest = text.split("\n", 1)

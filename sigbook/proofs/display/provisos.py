@@ -70,7 +70,10 @@ def stated(hypotheses: Sequence[Hypothesis], given: Sequence[Hypothesis] = ()) -
             )
         else:
             runs.append(([left, sign(operator), right], scope))
-    return [phrase(*run, *((" (", scope, ")") if scope.text else ())) for run, scope in runs]
+    return [
+        phrase(*run, *((Words(r"\ (", " ("), scope, Words(")", ")")) if scope.text else ()))
+        for run, scope in runs
+    ]
 
 
 def written(claims: Sequence[sp.Rel]) -> list[Words]:
