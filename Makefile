@@ -18,7 +18,7 @@ test: .venv/has-test
 
 check: NOTEBOOKS ?= $(wildcard notebooks/*.ipynb)
 check: .venv/has-test
-	$(RUN) pytest -q -n 2 --tb=short $(addprefix --chapter=,$(NOTEBOOKS)) $(NOTEBOOKS) tests/test_book.py tests/test_corruptions.py
+	$(RUN) pytest -q -n 2 --tb=short $(addprefix --chapter=,$(NOTEBOOKS)) $(NOTEBOOKS) tests/book
 	$(RUN) ruff check $(NOTEBOOKS)
 
 refresh: .venv/has-test

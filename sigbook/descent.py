@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from .errors import InputError
 from .kernels import Array
-from .show.report import Report, Reported, number
+from .report import Report, Reported, number
 
 RECORDS = 1000
 ADVICE = "Try a smaller step_size, and check the gradient."

@@ -15,10 +15,9 @@ from tools.chapters import ROOT
 PACKAGE = ROOT / "sigbook"
 # A part may import those on earlier lines, and those before it on its own line.
 LAYERS = """
-    errors kernels curves activations losses datasets
+    errors kernels inputs style report curves activations losses datasets
+    levenberg_marquardt descent
     fitting regression mixed
-    show descent
-    models
     files
     proofs teaching cli __main__
 """.split()  # noqa: SIM905

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..files import values
 from ..files.table import Table
-from ..models.groups import fit_groups
-from ..models.single import fit
-from ..show.plots import plot_grid
+from ..fitting.groups import fit_groups
+from ..fitting.one_curve import fit
+from ..fitting.plots import plot_grid
 from . import output
 from .columns import Columns, Series
 
@@ -132,7 +132,7 @@ def _for_shell(text: str, table: Table, places: Any) -> str:
 def _save_plot(fitted: Any, path: Path) -> None:
     import matplotlib
 
-    from ..show.style import look
+    from ..style import look
 
     matplotlib.use("agg")
     with look():

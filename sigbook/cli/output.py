@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ..files.table import some
-from ..models.groups import GroupsFit
-from ..models.results import Fit
-from ..show.report import Report, number
+from ..fitting.groups import GroupsFit
+from ..fitting.results import Fit
+from ..report import Report, number
 
 Record = dict[str, Any]
 

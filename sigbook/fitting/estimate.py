@@ -9,12 +9,12 @@ from scipy.special import fdtrc
 
 from ..curves import Curve
 from ..kernels import Array
-from . import errors as error_models
-from .errors import Errors
+from . import standard_errors as error_models
 from .problem import Problem, dot
 from .projection import CurveProblem
 from .readings import Pooled, Readings, increments, pool, scale
 from .search import Best, search
+from .standard_errors import Errors
 from .units import Units
 from .verdict import STATUSES, Verdict, judge
 

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..curves import COMMON
+from ..inputs import check_level
 from ..kernels import Array
 from .estimate import Estimate
-from .inputs import check_level
 from .problem import FAR, Problem, Solution, dot
 from .profile import Ends, find_ends
 from .projection import CurveProblem

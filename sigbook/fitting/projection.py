@@ -16,9 +16,9 @@ import numpy as np
 
 from ..curves import Curve
 from ..kernels import Array
+from ..levenberg_marquardt import Local, in_slices, minimise
 from .plateaus import RIDGE, Sums, best_plateaus
 from .problem import Problem, Solution, dot
-from .solver import Local, in_slices, minimise
 
 CACHE = 40_000  # how many numbers an array may hold, for the inner loop to stay in the processor's cache
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..curves import Curve
 from ..kernels import Array
 from .estimate import Estimate, Settings, curve_problem
-from .general import ModelProblem, estimate_model
+from .formulas import ModelProblem, estimate_model
 from .projection import CurveProblem
 from .readings import Readings
 from .search import search

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import inputs
 from ..errors import InputError
 from ..kernels import Array
-from . import inputs
 from .problem import FAR
 
 

@@ -16,10 +16,10 @@ import numpy as np
 from scipy.special import logsumexp, roots_hermitenorm
 
 from ..activations import softmax
-from ..fitting.solver import Local, minimise
 from ..kernels import Array
+from ..levenberg_marquardt import Local, minimise
 from ..losses import binary_cross_entropy, binary_cross_entropy_derivatives
-from ..regression.estimate import Estimate
+from ..regression.maximum_likelihood import Estimate
 from .groups import Groups
 from .optimum import NEGLIGIBLE, find_optimum
 

@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..fitting.solver import Local, minimise
 from ..kernels import Array
+from ..levenberg_marquardt import Local, minimise
 from .panel import Misfit, Panel
 
 STEP = 1e-7

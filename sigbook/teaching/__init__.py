@@ -1,6 +1,6 @@
 """What the chapters use besides mathematics: figures, sliders, tables and exercises."""
 
-from ..show.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
+from ..style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
 from .exercises import Exercise, Verdict
 from .figures import figure, guide, panels, show
 from .fingerprint import ROUNDING_NOISE

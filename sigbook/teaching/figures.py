@@ -9,7 +9,7 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..show.style import GREY, STYLE
+from ..style import GREY, STYLE
 from .fingerprint import fingerprint
 from .labels import label_curves
 

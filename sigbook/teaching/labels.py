@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..show.style import INK
+from ..style import INK
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

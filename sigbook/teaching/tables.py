@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..show.report import Report, number
+from ..report import Report, number
 
 
 def _header_and_rows(data: Any) -> tuple[list[Any], list[Any]]:

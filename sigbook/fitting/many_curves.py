@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import sympy as sp
 
+from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.readings import Readings
 from ..kernels import Array
 from . import options
 from .batches import estimate_columns
 from .options import Values
+from .readings import Readings
 
 
 @np.errstate(all="ignore")

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..fitting import plots
 from ..fitting.estimate import Settings
 from ..fitting.readings import Readings
+from ..fitting.results import plain
 from ..kernels import Array
-from ..mixed.estimate import estimate_population
-from ..mixed.groups import find_labels, sort_rows
-from ..mixed.start import Variation
-from ..show import mixed as display
-from ..show import plots
-from ..show.report import Report, Reported, number
-from .results import plain
+from ..report import Report, Reported, number
+from . import display
+from .groups import find_labels, sort_rows
+from .population import estimate_population
+from .start import Variation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

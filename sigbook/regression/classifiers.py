@@ -9,9 +9,9 @@ from scipy.special import ndtri, xlogy
 
 from ..activations import sigmoid, sigmoid_derivative, softmax
 from ..errors import InputError
-from ..regression.estimate import estimate
-from ..regression.observations import Observations, read
-from ..show.report import Report, Reported, number
+from ..report import Report, Reported, number
+from .maximum_likelihood import estimate
+from .observations import Observations, read
 
 
 class Regression(Reported):

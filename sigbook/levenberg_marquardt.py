@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import Array
+from .kernels import Array
 
 
 class Local(NamedTuple):

@@ -12,11 +12,11 @@ from pytest import approx
 from scipy import integrate, stats
 
 import sigbook as sb
-from sigbook.mixed import estimate
+from sigbook.mixed import population as estimate
 from sigbook.mixed.groups import Groups
 from sigbook.mixed.intercepts import Intercepts
 
-RESULTS = json.loads((Path(__file__).parent / "data" / "published.json").read_text())["results"]
+RESULTS = json.loads((Path(__file__).parents[1] / "data" / "published.json").read_text())["results"]
 PUBLISHED = {result["id"]: result["published"] for result in RESULTS}
 CHECKED = {result["id"]: result["our_check"] for result in RESULTS}
 TREES = sb.load("orange_trees")

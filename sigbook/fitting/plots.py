@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..fitting.units import Units
 from ..kernels import Array
-from .style import PALETTE, look
+from ..style import PALETTE, look
+from .units import Units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

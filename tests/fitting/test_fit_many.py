@@ -11,7 +11,7 @@ from references import noisy
 
 import sigbook as sb
 from benchmarks import generated
-from sigbook.models import batches
+from sigbook.fitting import batches
 
 X = noisy()[0]
 ROWS = np.array([noisy(seed=seed)[1] for seed in range(6)])

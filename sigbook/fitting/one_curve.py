@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.estimate import estimate
-from ..fitting.general import estimate_formula
-from ..fitting.robust import find_outliers
 from . import options
 from .curve_result import CurveFit
+from .estimate import estimate
+from .formulas import estimate_formula
 from .options import Values
 from .results import Fit, Source
+from .robust import find_outliers
 
 
 @np.errstate(all="ignore")

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .. import inputs
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.estimate import Estimate
-from ..fitting.intervals import Intervals
-from ..fitting.readings import Readings
-from ..fitting.verdict import STATUSES
 from ..kernels import Array
-from ..show import plots, summary
-from ..show.report import Report, Reported
+from ..report import Report, Reported
+from . import plots, summary
+from .estimate import Estimate
+from .intervals import Intervals
+from .readings import Readings
+from .verdict import STATUSES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import plots
-from .style import GREY, INK, PALETTE
+from ..fitting import plots
+from ..style import GREY, INK, PALETTE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from ..fitting.estimate import Settings, estimate
-from ..fitting.problem import columns, dot
-from ..fitting.readings import Readings
-from ..fitting.robust import find_outliers
-from ..fitting.units import Units
-from ..fitting.verdict import STATUSES
 from ..kernels import Array
+from .estimate import Settings, estimate
+from .problem import columns, dot
+from .readings import Readings
+from .robust import find_outliers
+from .units import Units
+from .verdict import STATUSES
 
 BATCH = 130_000  # readings in one batch, which bounds the memory
 TOLERANCE = 1e-12

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from .. import inputs
 from ..curves import Curve, as_curve
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.estimate import Settings
-from ..fitting.general import Formula
-from ..fitting.noise import NOISES, Noise
-from ..fitting.readings import Readings
 from ..kernels import Array
+from .estimate import Settings
+from .formulas import Formula
+from .noise import NOISES, Noise
+from .readings import Readings
 
 Values = Mapping[str, Any] | None
 

@@ -5,7 +5,7 @@ import pytest
 from references import noisy
 
 import sigbook as sb
-from sigbook.show.plots import plot_grid
+from sigbook.fitting.plots import plot_grid
 
 plt.switch_backend("agg")
 HOSTILE = r"<b>$\oops$"

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import sympy as sp
 
+from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
-from ..fitting import inputs
+from ..fitting import options
 from ..fitting.estimate import Settings
-from ..mixed.groups import read_labels
-from ..mixed.start import Variation
-from . import options
-from .options import Values
-from .population import MixedFit
+from ..fitting.options import Values
+from .curve_result import MixedFit
+from .groups import read_labels
+from .start import Variation
 
 Names = str | Iterable[Any]
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..fitting.estimate import Estimate
-from ..fitting.verdict import STATUSES
-from .report import Report, number
+from ..report import Report, number
+from .estimate import Estimate
+from .verdict import STATUSES
 
 EXPLANATIONS = {
     "no plateau": "the data lie on a straight line, with neither plateau in sight. The curve still describes "

@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 import sympy as sp
 
+from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.estimate import Settings
-from ..fitting.intervals import Intervals
-from ..fitting.robust import find_outliers
-from ..fitting.sharing import Layout, difference, estimate_groups
 from ..kernels import Array
-from ..show import plots
-from ..show.report import Report
-from . import options
+from ..report import Report
+from . import options, plots
+from .estimate import Settings
+from .intervals import Intervals
 from .options import Values
 from .results import Fit, Result, Source, quietly
+from .robust import find_outliers
+from .sharing import Layout, difference, estimate_groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,11 +8,11 @@ import sympy as sp
 
 from ..errors import InputError
 from ..kernels import Array, kernel
+from ..levenberg_marquardt import Local, Minimum, in_slices, minimise
 from .estimate import Estimate, measure_errors
 from .problem import Problem, Solution, dot
 from .readings import Pooled, Readings, pool
 from .search import Best
-from .solver import Local, Minimum, in_slices, minimise
 from .units import Units
 from .verdict import Verdict
 

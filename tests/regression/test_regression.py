@@ -16,7 +16,7 @@ from sigbook.losses import binary_cross_entropy
 from sigbook.regression.likelihood import Likelihood
 from sigbook.regression.newton import polish, solver
 
-RESULTS = json.loads((Path(__file__).parent / "data" / "published.json").read_text(encoding="utf-8"))
+RESULTS = json.loads((Path(__file__).parents[1] / "data" / "published.json").read_text(encoding="utf-8"))
 PUBLISHED = {result["id"]: result for result in RESULTS["results"]}
 x = np.arange(1.0, 11)
 y = np.array([0, 0, 0, 1, 0, 1, 0, 1, 1, 1])

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import inputs
 from ..errors import InputError
-from ..fitting import inputs
-from ..fitting.estimate import Estimate, Settings
-from ..fitting.intervals import Intervals
-from ..fitting.resampling import resample
 from ..kernels import Array
 from .batches import estimate_columns
+from .estimate import Estimate, Settings
+from .intervals import Intervals
+from .resampling import resample
 from .results import Fit, Source, plain, quietly
 
 

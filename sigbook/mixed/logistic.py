@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import inputs
 from ..activations import Floats, sigmoid
 from ..errors import InputError
-from ..fitting import inputs
-from ..mixed.groups import find_labels, read_labels, sort_rows
-from ..mixed.intercepts import Intercepts, estimate_intercepts
-from ..regression.estimate import estimate
+from ..regression.maximum_likelihood import estimate
 from ..regression.observations import Observations, read
-from ..show import mixed as display
-from ..show.report import Report, Reported, number
+from ..report import Report, Reported, number
+from . import display
+from .groups import find_labels, read_labels, sort_rows
+from .intercepts import Intercepts, estimate_intercepts
 
 
 class MixedLogisticRegression(Reported):
