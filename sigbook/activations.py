@@ -19,6 +19,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError
+from .inputs import numbers
 
 Floats = NDArray[np.floating]
 FEW_CLASSES = 32  # affects only speed
@@ -30,17 +31,9 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     >>> as_floats([1, 2], "z")
     array([1., 2.])
     """
-    try:
-        array = np.asarray(values)
-        if array.dtype == object and not any(isinstance(item, str | bytes) for item in array.flat):
-            array = array.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
-    if array.dtype.kind not in "biuf":
-        found = "text" if array.dtype.kind in "OSUT" else array.dtype.name
-        raise InputError(f"{name} must hold real numbers, not {found}.")
-    precision = np.promote_types(array.dtype, np.float32) if array.dtype.kind == "f" else np.float64
-    return array.astype(precision, copy=False)
+    is_floats = getattr(getattr(values, "dtype", None), "kind", "") == "f"
+    array = np.asarray(values) if is_floats else numbers(values, name)
+    return array.astype(np.promote_types(array.dtype, np.float32), copy=False)
 
 
 @np.errstate(over="ignore", under="ignore")

@@ -4,7 +4,7 @@ Every curve is  lower + (upper − lower)·g(rate·(x − center)),  where g ris
 The formula on the page, the NumPy kernel and the Jacobian all come from g.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,22 @@ from .kernels import Array, kernel
 u = sp.Symbol("u", real=True)
 shape = sp.Symbol("shape", nonnegative=True)
 COMMON = ("lower", "upper", "rate", "center")
+
+
+@np.errstate(all="ignore")
+def crossing(rising: Callable[[Array], Array], level: Array, reach: float) -> Array:
+    """Where a rising function reaches each level, between −sinh(reach) and sinh(reach).
+
+    This is bisection on the arsinh scale, which is even near 0 and logarithmic far from it.
+
+    >>> crossing(np.exp, np.array([2.0, 10.0]), reach=5).round(6).tolist()
+    [0.693147, 2.302585]
+    """
+    position, width = np.zeros(level.shape), float(reach)
+    while width > np.finfo(float).eps:
+        width /= 2
+        position = position + np.where(rising(np.sinh(position)) < level, width, -width)
+    return np.asarray(np.sinh(position))
 
 
 @dataclass(frozen=True)
@@ -103,14 +119,8 @@ class Curve:
         return lower + height * g, jacobian
 
     def inverse(self, level: ArrayLike, shapes: Sequence[Any] | Array = ()) -> Array:
-        """The u at which g(u) = level, by bisection on arsinh u."""
-        position, width = np.zeros(np.shape(level)), 32.0
-        with np.errstate(all="ignore"):
-            for _ in range(58):
-                width /= 2
-                below = self.evaluate(np.sinh(position), shapes)[0] < np.asarray(level)
-                position = position + np.where(below, width, -width)
-        return np.sinh(position)
+        """The u at which g(u) = level."""
+        return crossing(lambda argument: self.evaluate(argument, shapes)[0], np.asarray(level), reach=32)
 
     def _off_zero(self, shapes: Sequence[Any] | Array, least: float) -> list[Any]:
         """A formula such as Richards' is 0/0 at shape = 0, so its limit is taken from just beside it."""

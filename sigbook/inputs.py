@@ -30,24 +30,81 @@ def label(values: Any, default: str) -> str:
     return default if name is None else str(name)
 
 
-def numbers(values: Any, name: str) -> Array:
-    """An array of floats, in which NaN marks a missing value."""
-    array = np.asarray(values)
+def numbers(values: Any, name: str, advice: str = "") -> Array:
+    """An array of floats, in which NaN marks a missing value. `advice` is added to any complaint.
+
+    >>> numbers([1, None, True], "x").tolist()
+    [1.0, nan, 1.0]
+    """
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must hold real numbers, in rows of equal length: {error}") from None
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(values.mask, np.array(None), array)
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
     cells = np.array(values if array.dtype.kind in "US" else array, dtype=object)
     cells[pd.isna(cells)] = np.nan
-    for index, cell in enumerate(cells.flat):
-        if (
-            isinstance(cell, str | bytes | complex)
-            or not hasattr(cell, "__float__")
-            or array.dtype.kind in "mM"
-        ):
-            kind = "text" if isinstance(cell, str) else "not a real number"
-            raise InputError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.")
+    wrong = [
+        (index, cell)
+        for index, cell in enumerate(cells.flat)
+        if isinstance(cell, str | bytes | complex)
+        or not hasattr(cell, "__float__")
+        or array.dtype.kind in "mM"
+    ]
+    if wrong:
+        # One "12a" makes a reader of files keep the whole column as text, and it is the cell to point at.
+        looks_numeric = pd.to_numeric(pd.Series([str(cell) for _, cell in wrong]), errors="coerce").notna()
+        index, cell = wrong[looks_numeric.argmin()]
+        kind = "text" if isinstance(cell, str) else "complex" if isinstance(cell, complex) else "not a number"
+        raise InputError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.{advice}")
     return cells.astype(float)
+
+
+def check_amounts(amounts: Array, name: str) -> Array:
+    """Weights, or numbers of trials."""
+    if (amounts < 0).any() or np.isinf(amounts).any():
+        raise InputError(f"{name} must be finite and not negative.")
+    return amounts
+
+
+def are_counts(successes: Array, trials: Array) -> np.ndarray:
+    """Which are a whole number of successes in a whole number of trials?
+
+    A count that was computed as a proportion times a total may be a rounding error away from a whole number.
+    """
+    is_whole = np.isclose(successes, np.round(successes), rtol=1e-12) & np.isclose(
+        trials, np.round(trials), rtol=1e-12
+    )
+    return is_whole & (successes >= 0) & (successes <= trials)
+
+
+def check_counts(successes: Array, trials: Array, positions: np.ndarray) -> None:
+    """`positions` says where each row stood in the user's input."""
+    if (wrong := np.flatnonzero(~are_counts(successes, trials))).size:
+        first, are_fractions = wrong[0], ((successes >= 0) & (successes <= 1)).all()
+        raise InputError(
+            "With trials=, y counts the successes, a whole number from 0 to the whole number of trials, "
+            f"but y at position {positions[first]} is {successes[first]:g} of {trials[first]:g}."
+            + (" If these are fractions, multiply them by the trials." if are_fractions else "")
+        )
+
+
+def group_labels(groups: Any, length: int) -> pd.Series:
+    """One label of any type for each of `length` rows.
+
+    >>> group_labels([("plot", 1), None], 2).isna().tolist()
+    [False, True]
+    """
+    if not pd.api.types.is_list_like(groups) or getattr(groups, "ndim", 1) != 1:
+        raise InputError("groups must be one column of labels, which say whose reading each row is.")
+    labels = pd.Series(groups)
+    if len(labels) != length:
+        raise InputError(f"There are {length} rows, but groups has {len(labels)} labels.")
+    if labels.dtype == object and not all(map(pd.api.types.is_hashable, labels)):
+        raise InputError("groups must hold one label for each row, not a list.")
+    return labels
 
 
 def vector(values: Any, name: str, length: int | None = None) -> Array:

@@ -6,6 +6,48 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+# Every status of every result, with the words that follow it in a report. The first few are in the order
+# in which a curve is tested for them.
+EXPLANATIONS = {
+    "ok": ".",
+    "too few distinct x": ": {distinct} different x cannot determine {free} parameters. The curve is right "
+    "at those x, and arbitrary between them. Measure at more x, or fix a parameter.",
+    "flat": ": the data show no rise or fall beyond their noise, so there is no S-curve to describe, only a "
+    "level of about {level}. Measure over a wider range of x, or more precisely.",
+    "step": ": the best curve is a jump {jump}, so the data cannot say how steep it is or exactly where it "
+    "bends. The intervals say what they rule out. Measure more closely there, or fix `rate`.",
+    "no plateau": ": the data lie on a straight line, with neither plateau in sight. The curve still "
+    "describes them. Fix `lower` and `upper`, or measure over a wider range of x.",
+    "no upper plateau": " is in sight, so neither it nor the center can be estimated. The curve still "
+    "describes the data{and_intervals}. Fix `upper`, or measure at {towards_upper} x.",
+    "no lower plateau": " is in sight, so neither it nor the center can be estimated. The curve still "
+    "describes the data{and_intervals}. Fix `lower`, or measure at {towards_lower} x.",
+    "sharp corner": ": the best curve grows exponentially and then stops dead, which takes an infinite "
+    "`shape` and `rate`. The plateaus still hold. Fix `shape`, or try mirror=True.",
+    "undetermined": ": other values of {undetermined} fit the data equally well. Predictions within the data "
+    "still hold. Fix one of these, or measure at more x.",
+    "not converged": ": the solver was still moving when it stopped, so the best fit may lie at infinity. "
+    "{remedy}",
+    "zero variance": ": where the spread is 0, the individuals differ no more than noise would make them. "
+    "That does not prove them alike, but a model without that spread fits as well.",
+    "perfect correlation": ": in the best fit one random parameter follows exactly from the others, so the "
+    "data show fewer kinds of difference than the model allows. The curves hold. Try letting fewer vary.",
+    "separated": ": the features, alone or with the groups, predict some outcomes perfectly, so there is no "
+    "finite best fit.",
+    "collinear": ": the data cannot tell the undetermined terms apart. Leave out each column that is "
+    "constant or follows from the others.",
+}
+STATUSES = tuple(EXPLANATIONS)
+
+
+def explain(status: str, **facts: object) -> str:
+    """What happened, what can still be said, and what would help. `facts` fill the blanks.
+
+    >>> explain("not converged", remedy="Try another start.")[-32:]
+    ' at infinity. Try another start.'
+    """
+    return status.capitalize() + EXPLANATIONS[status].format(**facts)
+
 
 def number(value: object, digits: int = 4) -> str:
     """Round a number for reading. Anything else, such as a date, is shown as it is.

@@ -110,7 +110,7 @@ def test_the_gradient_is_the_slope_of_the_loss_for_probability_rows(reduction):
         ([0, 0], -1, "not -1"),
         ([0, 0], 0.5, "not 0.5"),
         ([0, 0], NAN, "not nan"),
-        ([0, 0], "cat", "labels must hold real numbers, not text"),
+        ([0, 0], "cat", "labels must hold numbers, but 'cat' at position 0 is text"),
         ([[0, 0]] * 3, [0, 1], r"shape \(3,\) or .* have shape \(2,\)"),
         ([[0, 0]] * 2, [[1, 0], [1, 1]], "add up to 1, but row 1"),
         ([0, 0], [2, -1], "probabilities"),

@@ -65,7 +65,7 @@ def estimate_columns(readings: Readings, settings: Settings, robust: bool = Fals
 def _estimate(readings: Readings, settings: Settings) -> tuple[Array, np.ndarray, np.ndarray]:
     found = estimate(readings, settings, TOLERANCE)
     units, rss = found.pooled.units, found.deviance()
-    if readings.noise.name != "constant":
+    if not readings.noise.is_constant:
         mean = found.best.jacobian(found.problem, units.scaled("center", readings.x)[:, None])[0]
         rss = dot(readings.weights, (readings.y - units.unscaled("lower", mean)) ** 2)
     notes = np.full(len(rss), "", object)

@@ -92,7 +92,7 @@ def nested_test(smaller: Result, larger: Result) -> NestedTest:
     if (
         extra < 1
         or drop < -1e-6 * larger.deviance
-        or smaller._estimate.problem.noise.name != found.problem.noise.name
+        or type(smaller._estimate.problem.noise) is not type(found.problem.noise)
     ):
         raise InputError(
             "These fits are not nested: the second needs more parameters, the same noise and no more cost."

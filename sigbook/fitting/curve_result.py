@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .. import inputs
+from ..curves import crossing
 from ..errors import InputError
 from ..kernels import Array
 from .batches import estimate_columns
@@ -29,13 +30,7 @@ class CurveFit(Fit):
         """The scaled x at which the curve passes y, by bisection, since it may be one of the limits."""
         y = inputs.numbers(y, "y")
         direction = np.sign(np.diff(self._curve(np.array([-1e6, 1e6]))))[0]
-        position, width = np.zeros(y.shape), 12.0
-        for _ in range(56):
-            width /= 2
-            position = position + width * np.where(
-                direction * (self._curve(np.sinh(position)) - y) < 0, 1, -1
-            )
-        t = np.asarray(np.sinh(position))
+        t = crossing(lambda t: direction * self._curve(t), direction * y, reach=12)
         # The solver's curve through a step or through noise is one of many that fit equally well.
         known = self.status not in ("step", "flat", "too few distinct x")
         inside = direction * (self._curve(t * 0 - 1e6) - y) < 0
@@ -89,7 +84,7 @@ class CurveFit(Fit):
         return self._as_x(low.reshape(np.shape(t))), self._as_x(high.reshape(np.shape(t)))
 
     def _response(self, percent: Any) -> Array:
-        return inputs.numbers(percent, "percent") / (100 if self._source.kept.noise.name == "binomial" else 1)
+        return inputs.numbers(percent, "percent") / (100 if self._source.kept.noise.has_trials else 1)
 
     @quietly
     def bootstrap(self, count: int = 1000, seed: int = 0) -> pd.DataFrame:

@@ -156,7 +156,7 @@ def measure_errors(
     if not (precision == 1).all():
         residuals *= np.sqrt(precision)
     pearson = deviance
-    if noise.name != "constant":
+    if not noise.is_constant:
         pearson = dot(residuals, residuals) + (pooled.scatter / noise.variance(mean)).sum(0)
     errors = error_models.plain_errors(jacobian, precision, needed, pearson, pooled.count - free + 0 * cost)
     if problem.totals:
@@ -164,7 +164,7 @@ def measure_errors(
         return errors
     if noise.counts:
         known = 1 / pooled.cost_unit(noise)
-        single_trials = noise.name == "binomial" and pooled.weight_unit == 1
+        single_trials = noise.has_trials and pooled.weight_unit == 1
         error_models.allow_for_counts(errors, known, deviance, testable=not single_trials)
     if not independent and len(residuals) >= 8:
         points = (problem.weights > 0).sum(0)

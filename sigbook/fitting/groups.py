@@ -63,9 +63,7 @@ def fit_groups(
     names, shared = settings.curve.parameters, [shared] if isinstance(shared, str) else list(shared)
     inputs.check_names(shared, names, "shared")
     readings, used = options.one_series(x, y, data, kind, weights, trials)
-    labels = pd.Series(inputs.column(groups, data))
-    if len(labels) != len(used):
-        raise InputError(f"x and groups must have the same length, not {len(used)} and {len(labels)}.")
+    labels = inputs.group_labels(inputs.column(groups, data), len(used))
     readings = readings.rows(labels.notna().to_numpy()[used])
     used &= labels.notna().to_numpy()
     members, labels = pd.factorize(labels[used])

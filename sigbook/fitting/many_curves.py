@@ -57,13 +57,15 @@ def fit_many(
             f"Y needs a row for each curve and {len(x)} columns, one for each x, but its shape is {y.shape}."
         )
     name, weights = ("weights", weights) if trials is None else ("trials", trials)
-    weights = options.check_weights(inputs.numbers(1 if weights is None else weights, name), name)
+    weights = inputs.check_amounts(inputs.numbers(1 if weights is None else weights, name), name)
     if weights.shape not in ((), x.shape, y.shape):
         raise InputError(
             f"{name} must be one for each x, or shaped like Y, but its shape is {weights.shape}."
         )
     weights = np.atleast_2d(weights + 0 * x).T
-    y = y.T if trials is None else y.T / weights
+    y = y.T
+    if trials is not None:  # what is not a count spoils its own row, as an infinite value does
+        y = np.where(inputs.are_counts(y, weights) | np.isnan(y), y / weights, np.inf)
     known = ~np.isnan(x)
     options.check_enough(int(known.sum()), settings.box)
     table = estimate_columns(Readings(x, y, weights, kind, epoch).rows(known), settings, robust)

@@ -26,15 +26,9 @@ def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool 
     name = noise or ("poisson" if cumulative else "constant" if trials is None else "binomial")
     if name not in NOISES:
         raise InputError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
-    if (name == "binomial") != (trials is not None) or (trials is not None and weights is not None):
+    if NOISES[name].has_trials != (trials is not None) or (trials is not None and weights is not None):
         raise InputError("Binomial noise takes the counts as y and their totals as trials=, and no weights.")
     return NOISES[name]
-
-
-def check_weights(weights: Array, name: str) -> Array:
-    if (weights < 0).any() or np.isinf(weights).any():
-        raise InputError(f"{name} must be finite and not negative.")
-    return weights
 
 
 def one_series(
@@ -49,15 +43,12 @@ def one_series(
     if weights is None:
         weights = np.ones(len(x))
     else:
-        weights = check_weights(inputs.vector(inputs.column(weights, data), name, len(x)), name)
+        weights = inputs.check_amounts(inputs.vector(inputs.column(weights, data), name, len(x)), name)
         used &= weights > 0
     if trials is not None:
-        if (y != y.round())[used].any() and y[used].max() <= 1:
-            raise InputError(
-                "Binomial noise takes counts as y, but these are fractions. Multiply them by the trials."
-            )
+        inputs.check_counts(y[used], weights[used], np.flatnonzero(used))
         y = y / weights
-    if noise.name != "constant" and not cumulative and not noise.allows(y)[used].all():
+    if not cumulative and not noise.allows(y)[used].all():
         position = (used & ~noise.allows(y)).argmax()
         raise InputError(
             f"{noise.name.capitalize()} noise needs {noise.needs}, but y at position {position} is not."
@@ -88,7 +79,7 @@ def curve_settings(
 ) -> Settings:
     curve, fixed, bounds = as_curve(curve, log_x, mirror), dict(fixed or {}), bounds or {}
     names = curve.parameters
-    if noise.name == "binomial":  # a probability runs from 0 to 1, unless the user gives a plateau room
+    if noise.has_trials:  # a probability runs from 0 to 1, unless the user gives a plateau room
         fixed = {name: value for name, value in (("lower", 0), ("upper", 1)) if name not in bounds} | fixed
     box = inputs.box(names, fixed, bounds)
     possible = np.array([[-np.inf], [np.inf]]).repeat(len(names), 1)

@@ -66,7 +66,7 @@ class Problem:
 
     def precision(self, mean: Array) -> Array:
         """The weight of each point in least squares, were this the true curve."""
-        if self.noise.name == "constant":
+        if self.noise.is_constant:
             return self.weights
         variance = self.noise.variance(mean)
         variance[list(self.constraints)] = 1

@@ -71,7 +71,7 @@ class CurveProblem(Problem):
         ones = self.observed(np.ones((len(self.t), 1)))
         if self.level is not None:
             ones[-1] = 0
-        plain = self.noise.name == "constant" and ones.all() and (self.weights == 1).all()
+        plain = self.noise.is_constant and ones.all() and (self.weights == 1).all()
         return Projector(self, moving.tolist(), ones, bool(plain), self.plateau_box())
 
 
@@ -90,7 +90,7 @@ class Projector:
         box = None if self.box is None else (problem.low[:2], problem.high[:2])
         g, jacobian = self._shape(problem, point)
 
-        if problem.noise.name == "constant":
+        if problem.noise.is_constant:
             line = self._regress(problem.y, g, problem.weights, box)
             cost = dot(line.residual, line.residual)
         else:  # the weights depend on the curve, so regress and reweight until they settle

@@ -60,8 +60,8 @@ def scale(readings: Readings, log_x: bool) -> Units:
     y = y if present.all() else np.where(present, y, np.nan)
     least, most = np.fmin.reduce(y), np.fmax.reduce(y)
     # Only constant noise is indifferent to where y's zero lies.
-    shift = least / 2 + most / 2 if readings.noise.name == "constant" else 0 * least
-    size = np.where(most > shift, most - shift, 1) if readings.noise.name != "binomial" else 1 + 0 * least
+    shift = least / 2 + most / 2 if readings.noise.is_constant else 0 * least
+    size = np.ones_like(least) if readings.noise.has_trials else np.where(most > shift, most - shift, 1)
     return Units((first + last) / 2, (last - first) / 2 or 1.0, log_x, shift, size, readings.epoch)
 
 

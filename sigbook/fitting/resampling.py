@@ -6,31 +6,20 @@ import numpy as np
 
 from ..kernels import Array
 from .estimate import Estimate
+from .noise import Seen
 from .readings import Readings
 
 
 def resample(readings: Readings, fitted: Array, estimate: Estimate, count: int, seed: int) -> Readings:
-    """Counts are drawn from their own distribution. Other readings are the curve plus shuffled residuals."""
+    """`count` new sets of readings about the fitted curve. Running totals are drawn as their increments."""
     random, noise = np.random.default_rng(seed), readings.noise
-    weights, shape = readings.weights, (len(readings.x), count)
-    dispersion = float(estimate.errors.dispersion[0] * estimate.cost_unit[0]) if noise.counts else 1.0
-    if estimate.problem.totals:
-        order = readings.x.argsort()
-        steps = np.diff(fitted[order], axis=0).clip(0)
-        y = np.zeros(shape)
-        y[order[1:]] = random.poisson(steps / dispersion, (shape[0] - 1, count)).cumsum(0) * dispersion
-        y += fitted[order[0]]
-    elif noise.name == "poisson":
-        y = random.poisson(fitted * weights / dispersion, shape) * dispersion / weights
-    elif noise.name == "binomial":
-        trials = np.maximum(weights / dispersion, 1).round().astype(int)
-        y = random.binomial(trials, fitted.clip(0, 1), shape) / trials
-    else:
-        logs = noise.name == "proportional"
-        residuals = (np.log(readings.y / fitted) if logs else readings.y - fitted) * np.sqrt(weights)
-        residuals = (residuals - residuals.mean()) * np.sqrt(
-            shape[0] / max(shape[0] - estimate.free.sum(), 1)
-        )
-        noises = random.choice(residuals[:, 0], shape) / np.sqrt(weights)
-        y = fitted * np.exp(noises) / np.exp(noises).mean() if logs else fitted + noises
-    return replace(readings, y=y)
+    dispersion = float(estimate.errors.dispersion[0] * estimate.cost_unit[0])
+    seen = Seen(readings.y, fitted, readings.weights, dispersion, int(estimate.free.sum()))
+    if not estimate.problem.totals:
+        return replace(readings, y=noise.draw(random, seen, count))
+    order = readings.x.argsort()
+    steps, expected = (np.diff(each[order], axis=0).clip(0) for each in (readings.y, fitted))
+    drawn = noise.draw(random, seen._replace(y=steps, fitted=expected, weights=np.ones_like(steps)), count)
+    y = np.zeros((len(order), count))
+    y[order[1:]] = drawn.cumsum(0)
+    return replace(readings, y=y + fitted[order[0]])

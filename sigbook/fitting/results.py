@@ -51,7 +51,7 @@ class Result(Reported):
         self._estimate, self._source, self.title = estimate, source, title
         self._units = estimate.pooled.units
         self._known_intervals: dict[float, dict[int, Array]] = {}
-        fractions = source.kept.noise.name == "binomial" and source.y_label != "y"
+        fractions = source.kept.noise.has_trials and source.y_label != "y"
         self.labels = source.x_label, source.y_label + " (fraction of trials)" * fractions
         self.status: str = STATUSES[estimate.verdict.status[0]]
         self.n, self.n_missing = len(source.kept.x), source.n_missing
@@ -66,7 +66,7 @@ class Result(Reported):
     def rss(self) -> float:
         """The residual sum of squares, weighted if there are weights."""
         kept = self._source.kept
-        if kept.noise.name == "constant":
+        if kept.noise.is_constant:
             return self.deviance
         return float(kept.weights[:, 0] @ (kept.y[:, 0] - self._fitted()) ** 2)
 

@@ -134,7 +134,7 @@ def _try_tails(problem: CurveProblem, best: Best, tolerance: float) -> None:
 
 def _try_steps(problem: CurveProblem, best: Best, tolerance: float) -> None:
     # With any other noise the two costs cannot be compared, so the step is always tried.
-    enough = 1.02 * best.cost + 1e-9 if problem.noise.name == "constant" else np.inf
+    enough = 1.02 * best.cost + 1e-9 if problem.noise.is_constant else np.inf
     if len(problem.t) > BINS and (least_possible(problem) > enough).all():
         return
     steps = best_steps(least_squares(problem))

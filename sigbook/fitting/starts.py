@@ -24,7 +24,7 @@ BINS = 24
 
 def least_squares(problem: CurveProblem) -> CurveProblem:
     """A problem with constant noise that is near enough to this one to start from."""
-    if problem.noise.name == "constant":
+    if problem.noise.is_constant:
         return problem
     if problem.totals:
         y, weights = problem.y.cumsum(0), np.ones_like(problem.t)

@@ -5,24 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..report import Report, number
+from ..report import Report, explain, number
 from .estimate import Estimate
 from .verdict import STATUSES
-
-EXPLANATIONS = {
-    "no plateau": "the data lie on a straight line, with neither plateau in sight. The curve still describes "
-    "them. Fix `lower` and `upper`, or measure over a wider range of x.",
-    "flat": "the data show no rise or fall beyond their noise, so there is no S-curve to describe, only a "
-    "level of about {level}. Measure over a wider range of x, or more precisely.",
-    "too few distinct x": "{distinct} different x cannot determine {free} parameters. The curve is right at "
-    "those x, and arbitrary between them. Measure at more x, or fix a parameter.",
-    "sharp corner": "the best curve grows exponentially and then stops dead, which takes an infinite `shape` "
-    "and `rate`. The plateaus still hold. Fix `shape`, or try mirror=True.",
-    "undetermined": "other values of {undetermined} fit the data equally well. Predictions within the data "
-    "still hold. Fix one of these, or measure at more x.",
-    "not converged": "the solver was still moving when it stopped, so the best fit may lie at infinity. "
-    "Try another start, or bounds.",
-}
 
 
 class Counts(NamedTuple):
@@ -46,7 +31,7 @@ def report(
     if status == "ok":
         return Report(f"{fitted}: ok.", table, notes)
     undetermined = [name for name, row in zip(names, rows, strict=True) if row[0] != row[0]]
-    headline = status.capitalize() + _explanation(status, estimate, undetermined)
+    headline = _explanation(status, estimate, undetermined)
     return Report(headline, table, [f"{fitted}. {notes[0]}", *notes[1:]])
 
 
@@ -56,7 +41,7 @@ def _is_exact(estimate: Estimate) -> bool:
 
 def _cost(estimate: Estimate, rss: float) -> str:
     noise = estimate.problem.noise
-    if noise.name == "constant" or estimate.problem.totals:
+    if noise.is_constant or estimate.problem.totals:
         return f"Residual sum of squares {0 if _is_exact(estimate) else number(rss)}."
     deviance = 0 if _is_exact(estimate) else number(float(estimate.deviance()[0]))
     df = estimate.pooled.count[0] - estimate.free.sum()
@@ -97,26 +82,18 @@ def _rounded(value: Any, error: float, least: int = 3) -> str:
 
 
 def _explanation(status: str, estimate: Estimate, undetermined: Sequence[str]) -> str:
-    """What happened, what can still be said, and what would help."""
     rising = estimate.mean[-1, 0] > estimate.mean[0, 0]
-    if status in ("no upper plateau", "no lower plateau"):
-        side = status.split()[1]
-        where = "larger" if rising == (side == "upper") else "smaller"
-        return (
-            " is in sight, so neither it nor the center can be estimated. The curve still describes the "
-            f"data, and the intervals say what they rule out. Fix `{side}`, or measure at {where} x."
-        )
-    if status == "step":
-        return (
-            f": the best curve is a jump {_place_of_jump(estimate)}, so the data cannot say how steep "
-            "it is or exactly where it bends. The intervals say what they rule out. Measure more closely "
-            "there, or fix `rate`."
-        )
-    return ": " + EXPLANATIONS[status].format(
-        level=number(float(estimate.pooled.units.unscaled("lower", estimate.mean).mean())),
+    return explain(
+        status,
         distinct=int((estimate.problem.weights > 0).sum()),
         free=estimate.free.sum(),
+        level=number(float(estimate.pooled.units.unscaled("lower", estimate.mean).mean())),
+        jump=_place_of_jump(estimate) if status == "step" else "",
+        and_intervals=", and the intervals say what they rule out",
+        towards_upper="larger" if rising else "smaller",
+        towards_lower="smaller" if rising else "larger",
         undetermined=", ".join(undetermined),
+        remedy="Try another start, or bounds.",
     )
 
 

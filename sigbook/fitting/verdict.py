@@ -5,22 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import Array
+from ..report import STATUSES
 from .projection import CurveProblem
 from .search import Best
 
-STATUSES = (
-    "ok",
-    "too few distinct x",
-    "flat",
-    "step",
-    "no plateau",
-    "no upper plateau",
-    "no lower plateau",
-    "sharp corner",
-    "undetermined",
-    "not converged",
-)
 OUT_OF_SIGHT = 1e3  # a plateau this many times the data's range beyond them is not in sight
+CORNER = 1e3  # with a larger shape, Richards' curve is an exponential that stops dead
 
 
 class Verdict(NamedTuple):
@@ -47,7 +37,7 @@ def judge(problem: CurveProblem, best: Best, g: Array, free: np.ndarray, loose: 
     step = distinct - below - above < loose[2:4].sum(0)
     no_upper = loose[1] & (convex | (1 - top > OUT_OF_SIGHT * rise))
     no_lower = loose[0] & (concave | (bottom > OUT_OF_SIGHT * rise))
-    corner = (loose[4:] & (values[4:] > OUT_OF_SIGHT)).any(0)
+    corner = (loose[4:] & (values[4:] > CORNER)).any(0)
     cases = np.array([few, flat, step, no_upper & no_lower, no_upper, no_lower, corner])
     status = np.where(cases.any(0), cases.argmax(0) + 1, 0)
     if not status.any():

@@ -154,5 +154,21 @@ class MixedFit(Reported):
         if self._correlated and (told := [f"{a} and {b} {r:.2f}" for a, b, r in pairs if np.isfinite(r)]):
             notes.append(f"Correlations: {', '.join(told)}.")
         fitted = f"{self.curve.title} curves{self.curve.axis} for {len(self.individuals)} individuals"
-        notes += display.notes(self.status, self.loglik, self.aic, self.n_missing)
+        notes += display.notes(self.status, self.loglik, self.aic, self.n_missing, **self._facts())
         return Report(f"{fitted}, fitted to {self.n} points: {self.status}.", table, notes)
+
+    @np.errstate(all="ignore")
+    def _facts(self) -> dict[str, object]:
+        x, y = self._readings.x, self._readings.y
+        first, last = self._curve(
+            self._units.scaled("center", np.array([x.min(), x.max()])), self._found.mean[None]
+        )
+        return {
+            "distinct": len(np.unique(x)),
+            "free": len(self._found.mean),
+            "level": number(float(y.mean())),
+            "and_intervals": "",
+            "towards_upper": "larger" if last > first else "smaller",
+            "towards_lower": "smaller" if last > first else "larger",
+            "undetermined": ", ".join(name for name, value in self.params.items() if pd.isna(value)),
+        }

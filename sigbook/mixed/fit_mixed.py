@@ -15,7 +15,6 @@ from ..fitting import options
 from ..fitting.estimate import Settings
 from ..fitting.options import Values
 from .curve_result import MixedFit
-from .groups import read_labels
 from .start import Variation
 
 Names = str | Iterable[Any]
@@ -78,7 +77,7 @@ def fit_mixed(
     """
     noise = options.choose_noise(None, None, weights, cumulative)
     readings, used = options.one_series(x, y, data, noise, weights, None, cumulative)
-    owners = read_labels(inputs.column(groups, data), len(used))[used]
+    owners = inputs.group_labels(inputs.column(groups, data), len(used))[used]
     known = owners.notna().to_numpy()
     readings = replace(readings, x=readings.x[known], y=readings.y[known], weights=readings.weights[known])
     fixed = ({"lower": 0} if cumulative else {}) | options.by_name(fixed)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..inputs import group_labels
 from ..kernels import Array
 
 
@@ -45,20 +46,6 @@ class Groups:
         return chosen, chosen.repeat(self.firsts[which] - chosen.firsts) + np.arange(chosen.sizes.sum())
 
 
-def read_labels(groups: Any, length: int) -> pd.Series:
-    """One label of any type for each of `length` rows.
-
-    >>> read_labels([("plot", 1), None], 2).isna().tolist()
-    [False, True]
-    """
-    if not pd.api.types.is_list_like(groups) or getattr(groups, "ndim", 1) != 1:
-        raise InputError("groups must be one column of labels, which say whose reading each row is.")
-    labels = pd.Series(groups)
-    if len(labels) != length:
-        raise InputError(f"There are {length} rows, but groups has {len(labels)} labels.")
-    return labels
-
-
 def sort_rows(labels: pd.Series) -> tuple[Groups, pd.Index, np.ndarray]:
     """The groups, their names in order of first appearance, and the order that sorts the rows into them.
 
@@ -66,10 +53,7 @@ def sort_rows(labels: pd.Series) -> tuple[Groups, pd.Index, np.ndarray]:
     >>> groups.sizes.tolist(), names.tolist(), order.tolist()
     ([2, 1], ['b', 'a'], [0, 2, 1])
     """
-    try:
-        codes, names = pd.factorize(labels)
-    except TypeError:
-        raise InputError("groups must hold one label for each row, not a list.") from None
+    codes, names = pd.factorize(labels)
     if len(names) < 2:
         raise InputError(
             f"A spread between individuals needs at least two, and the complete rows have {len(names)}."
@@ -83,7 +67,7 @@ def find_labels(known: pd.Index, group: Any, length: int) -> np.ndarray:
     >>> find_labels(pd.Index(["b", "a"]), ["a", "a", "b"], 3).tolist()
     [1, 1, 0]
     """
-    wanted = pd.Series([group]) if pd.api.types.is_hashable(group) else read_labels(group, length)
+    wanted = pd.Series([group]) if pd.api.types.is_hashable(group) else group_labels(group, length)
     positions = known.get_indexer(wanted)
     if (positions < 0).any():
         raise InputError(

@@ -14,7 +14,7 @@ from ..regression.maximum_likelihood import estimate
 from ..regression.observations import Observations, read
 from ..report import Report, Reported, number
 from . import display
-from .groups import find_labels, read_labels, sort_rows
+from .groups import find_labels, sort_rows
 from .intercepts import Intercepts, estimate_intercepts
 
 
@@ -99,7 +99,7 @@ def mixed_logistic_regression(
     """
     if not (isinstance(points, Integral) and 1 <= points <= 200):
         raise InputError(f"points must be a whole number from 1 to 200, not {points!r}.")
-    owners = read_labels(inputs.column(groups, data), len(inputs.column(y, data)))
+    owners = inputs.group_labels(inputs.column(groups, data), len(inputs.column(y, data)))
     present = np.where(owners.isna(), np.nan, 1) if owners.hasnans else None  # a missing weight drops its row
     observations = read(X, y, data=data, trials=trials, weights=present, reference=reference)
     if len(observations.classes) > 2:

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from ..fitting.estimate import Settings
 from ..fitting.readings import Readings
 from ..fitting.units import Units
-from ..fitting.verdict import STATUSES
+from ..fitting.verdict import CORNER, STATUSES
 from ..kernels import Array
 from .groups import Groups
 from .laplace import Population
@@ -18,7 +18,6 @@ from .panel import Panel
 from .start import Start, Variation, prepare
 
 RESTARTS = 4
-CORNER = 100  # with a larger shape, Richards' curve is an exponential that stops dead
 VAGUE = 30  # a standard error this many times the data's range says that nothing is known
 
 

@@ -9,6 +9,7 @@ from scipy.special import ndtri, xlogy
 
 from ..activations import sigmoid, sigmoid_derivative, softmax
 from ..errors import InputError
+from ..inputs import check_level
 from ..report import Report, Reported, number
 from .maximum_likelihood import estimate
 from .observations import Observations, read
@@ -177,8 +178,7 @@ class LogisticRegression(Regression):
 
         Both ends are NaN unless `status` is "ok".
         """
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, not {level!r}.")
+        check_level(level)
         design = self._estimate.basis.design(self._matrix(X))
         spread = (
             np.linalg.norm(design.T @ self._estimate.covariance_root, axis=1)

@@ -13,23 +13,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from ..errors import InputError
-
-
-def numbers(values: Any, name: str, advice: str = "") -> np.ndarray:
-    """One column as floats, with NaN for a missing value.
-
-    >>> numbers([1, None, True], "x").tolist()
-    [1.0, nan, 1.0]
-    """
-    column = pd.Series(values)
-    if column.dtype.kind in "mMc":
-        raise InputError(f"{name} holds values of type {column.dtype}. Convert them to real numbers.")
-    try:
-        return pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} holds text or other things that are not numbers: {error}.{advice}"
-        ) from None
+from ..inputs import numbers
 
 
 def select(table: pd.DataFrame, keys: list[Hashable]) -> pd.DataFrame:

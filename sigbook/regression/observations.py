@@ -13,7 +13,8 @@ import pandas as pd
 from scipy.special import gammaln, xlogy
 
 from ..errors import InputError
-from .columns import Columns, numbers, select
+from ..inputs import check_amounts, check_counts, numbers
+from .columns import Columns, select
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def read(
     missing = _missing(matrix, columns) | outcome.isna().to_numpy() | np.isnan(repeats) | np.isnan(totals)
     used = ~missing & (repeats > 0)
     if trials is not None:
-        _check_counts(numbers(outcome[used], "y"), totals[used])
+        check_counts(numbers(outcome[used], "y"), totals[used], np.flatnonzero(used))
         used &= totals > 0
     rows = np.flatnonzero(used)
     if not len(rows):
@@ -114,9 +115,7 @@ def _amounts(values: Any, name: str, data: Any, size: int) -> np.ndarray:
         amounts = numbers([1 if values is None else values], name)
     else:
         amounts = numbers(_column(values, name, data, size), name)
-    if (amounts < 0).any() or np.isinf(amounts).any():
-        raise InputError(f"{name} must be finite and not negative.")
-    return np.broadcast_to(amounts, size)
+    return np.broadcast_to(check_amounts(amounts, name), size)
 
 
 def _missing(matrix: np.ndarray, columns: Columns) -> np.ndarray:
@@ -126,17 +125,6 @@ def _missing(matrix: np.ndarray, columns: Columns) -> np.ndarray:
         row, column = infinite[0]
         raise InputError(f"Column {columns.names[column]!r} is infinite in row {row}.")
     return np.isnan(matrix).any(axis=1)
-
-
-def _check_counts(successes: np.ndarray, totals: np.ndarray) -> None:
-    # Counts computed as a proportion times a total may be a rounding error away from whole numbers.
-    whole = np.isclose([successes, totals], np.round([successes, totals]), rtol=1e-12).all(axis=0)
-    wrong = ~whole | (successes < 0) | (successes > totals)
-    if wrong.any():
-        raise InputError(
-            "With trials=, y counts the successes, a whole number from 0 to the whole number of trials, "
-            f"but one row has {successes[wrong][0]:g} of {totals[wrong][0]:g}."
-        )
 
 
 def _classes(outcome: pd.Series, reference: Hashable) -> tuple[np.ndarray, np.ndarray]:

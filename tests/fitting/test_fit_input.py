@@ -33,7 +33,7 @@ X, Y = noisy()
         ({"x": "dose", "data": {"Dose": X}}, "The columns are: Dose"),
         ({"noise": "loud"}, "Unknown noise"),
         ({"noise": "binomial"}, "trials="),
-        ({"trials": 5}, "between 0 and the number of trials"),
+        ({"trials": 5}, "from 0 to the whole number of trials"),
         ({"y": Y / 20, "trials": 5}, "these are fractions"),
         ({"y": Y - 5, "noise": "poisson"}, "not negative"),
         ({"y": -Y, "cumulative": True}, "must grow"),
@@ -64,3 +64,20 @@ def test_the_input_is_not_changed():
     x, y = X[::-1].copy(), Y[::-1].copy()
     x.flags.writeable = y.flags.writeable = False
     assert sb.fit(x, y).rss == pytest.approx(sb.fit_many(x, y[None])["rss"][0])
+
+
+@pytest.mark.parametrize("fitter", [sb.fit, sb.logistic_regression])
+def test_half_a_success_is_refused_everywhere(fitter):
+    with pytest.raises(ValueError, match="position 2 is 1.5 of 10"):
+        fitter(range(6), [0, 1, 1.5, 7, 9, 10], trials=10)
+
+
+def test_half_a_success_spoils_only_its_own_row():
+    rows = [[0, 1, 1.5, 7, 9, 10], [0, 1, 3, 7, np.nan, 10]]
+    assert sb.fit_many(range(6), rows, trials=10).status.tolist() == ["invalid data", "ok"]
+
+
+@pytest.mark.parametrize("fitter", [sb.fit_groups, sb.fit_mixed])
+def test_a_list_is_no_label(fitter):
+    with pytest.raises(ValueError, match="not a list"):
+        fitter(range(12), range(12), [["a"], ["b", "c"]] * 6)

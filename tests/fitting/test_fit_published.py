@@ -114,4 +114,10 @@ def test_data_on_which_other_fitters_failed(case):
         case.get("limit"), case.get("limit", "ok")
     )
     assert np.isfinite(list(fit.params.values())).all() == case["determined"]
-    assert fit.params == pytest.approx(case.get("params", fit.params), rel=1e-4, nan_ok=True)
+    if case["determined"]:
+        assert fit.params == pytest.approx(case["params"], rel=1e-4)
+    else:
+        lost = {"step": "rate", "too few distinct x": "center", "exponential or power law": "upper"}[
+            case["limit"]
+        ]
+        assert not np.isfinite(fit.params[lost])
