@@ -57,7 +57,7 @@ def numbers(values: Any, name: str, advice: str = "") -> Array:
         # One "12a" makes a reader of files keep the whole column as text, and it is the cell to point at.
         looks_numeric = pd.to_numeric(pd.Series([str(cell) for _, cell in wrong]), errors="coerce").notna()
         index, cell = wrong[looks_numeric.argmin()]
-        kind = "text" if isinstance(cell, str) else "complex" if isinstance(cell, complex) else "not a number"
+        kind = "text" if isinstance(cell, str) else "not a real number"
         raise InputError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.{advice}")
     return cells.astype(float)
 

@@ -191,7 +191,12 @@ def test_two_class_softmax_is_the_logistic_function():
 @pytest.mark.parametrize("function", EVERY)
 @pytest.mark.parametrize(
     ("values", "words"),
-    [(["0.5"], "text"), (pd.Series(["0.5"]), "text"), ([1j], "complex"), ([[0, 1], [0]], "equal length")],
+    [
+        (["0.5"], "text"),
+        (pd.Series(["0.5"]), "text"),
+        ([1j], "1j at position 0 is not a real number"),
+        ([[0, 1], [0]], "equal length"),
+    ],
 )
 def test_what_is_not_an_array_of_real_numbers_is_refused(function, values, words):
     with pytest.raises(ValueError, match=words):

@@ -21,7 +21,8 @@ NOT_REAL = "No values were found at which the hypotheses hold and both sides are
 CORNER = "There may be a corner where two cases meet. Leave that point out, as in given=Ne(x, 0)."
 
 
-def _refuted(found: Counterexample) -> Decision:
+def _refuted(claim: Claim, found: Counterexample) -> Decision:
+    gate.check_refutation(claim)
     return Decision("refuted", found.point, found.values)
 
 
@@ -33,7 +34,7 @@ def _judge(claim: Claim, at: Mapping | None, is_argued: bool) -> Decision:
     gate.check_wording(claim)
     search = Search(claim, at)
     if found := search.run(*BEFORE_PROOF):
-        return _refuted(found)
+        return _refuted(claim, found)
     try:
         gate.check_ranges(claim)
         is_argued, remark = is_argued or prover.proves(claim), ""
@@ -42,7 +43,7 @@ def _judge(claim: Claim, at: Mapping | None, is_argued: bool) -> Decision:
     except NotImplementedError as gap:
         is_argued, remark = False, f"The prover cannot handle {gap}."
     if found := search.run(*WITHOUT_PROOF, until_witnessed=is_argued):
-        return _refuted(found)
+        return _refuted(claim, found)
     if is_argued and search.is_witnessed:
         return Decision("proved")
     if remark or search.is_witnessed:

@@ -8,6 +8,7 @@ import mpmath
 import pytest
 import sympy as sp
 from letters import (
+    B,
     H,
     J,
     K,
@@ -152,6 +153,16 @@ TRUE = {
         same(Subs(P, t, t0), K / 2),
         [verhulst, Eq(Subs(Derivative(P, t, 2), t, t0), 0), P > 0, P < K],
     ),
+    "series inside its radius": (same(Sum(x**k, (k, 0, oo)), 1 / (1 - x)), Abs(x) < 1),
+    "softplus to ReLU": (same(Limit(T * log(1 + exp(x / T)), T, 0), sp.Max(0, x)), []),
+    "sigmoid to step": (same(Limit(sigma(x / T), T, 0), sp.Heaviside(x)), []),
+    "soft maximum": (same(Limit(T * log(exp(a / T) + exp(b / T)), T, 0), sp.Max(a, b)), []),
+    "step from 4": (2 ** (N + 1) >= (N + 1) ** 2, [2**N >= N**2, N >= 4]),
+    "recurrence from 0": (same(Y[1], r * Y[0]), Eq(Y[k + 1], r * Y[k])),
+    "lasso": (same(Derivative(over(Abs(z[k])), z[j]), sp.sign(z[j])), [j <= N, Ne(z[j], 0)]),
+    "squared hinges": (same(Derivative(over(sp.Max(0, z[k]) ** 2), z[j]), 2 * sp.Max(0, z[j])), j <= N),
+    "inverse of a product": (same(sp.Inverse(sp.MatMul(H, B)), sp.MatMul(B.I, H.I)), []),
+    "cancelled inverse": (same(d, B * d), same(sp.MatMul(H.I, H, d), sp.MatMul(H.I, H, B, d))),
     "quadratic form": (same(e.T * J * d, d.T * J.T * e), []),
 }
 
@@ -210,6 +221,10 @@ FALSE = {
     "zero over zero": (same((sigma(x) + sigma(-x) - 1) / (sigma(x) + sigma(-x) - 1), 1), []),
     "contradiction": (same(x, 7), [x > 1, x < 0]),
     "hidden contradiction": (same(x, 7), [sigma(x) > 1]),
+    "lasso at its corner": (same(Derivative(over(Abs(z[k])), z[j]), sp.sign(z[j])), j <= N),
+    "lasso out of range": (same(Derivative(over(Abs(z[k])), z[j]), sp.sign(z[j])), Ne(z[j], 0)),
+    "step from 2": (2 * N**2 >= (N + 1) ** 2, N >= 2),
+    "inverses in the wrong order": (same(sp.Inverse(sp.MatMul(H, B)), sp.MatMul(H.I, B.I)), []),
     "matrices commute": (same(H * J.T * J, J.T * J * H), []),
     "matrices cancel": (same(d, sp.ZeroMatrix(n, 1)), same(J * d, sp.ZeroMatrix(m, 1))),
     "matrix over zero": (same(d, sp.ZeroMatrix(n, 1)), same(a * d, sp.ZeroMatrix(n, 1))),

@@ -8,7 +8,7 @@ from sigbook.proofs import ProofError
 # What the LaTeX must hold, for those that are true once the page says enough. The others must be rejected.
 SHOWN_WITH = {
     "generalised_stationary_point": r"\text{for all }x",
-    "middle_inverse_kernel": r"\text{invertible }A",
+    "middle_inverse_kernel": r"A\text{ invertible}",
     "assumed_start_square": r"\text{Suppose}\; && (a + b)^{2}",
     "display_log_base": r"\log_{2} 8",
     "display_derivative_scope_square": r"\left(\frac{d}{dx}\left(x^{2}\right)\right)\,x",

@@ -138,10 +138,10 @@ def declared(name, **facts):
         (lambda: prove(z[1] < z[j], given=[z[k] < z[j], Ne(k, j), Ne(j, 1)]), "z[k] < z[j] (for all k != j)"),
         (lambda: derive(Eq(keep(a) + b, 0), (Eq(a, -b), "subtract")), "Suppose a + b = 0\n"),
         (lambda: derive(verhulst, (Eq(Derivative(P, t) / r, P * (1 - P / K)), "divide")), "K)   for all t\n"),
-        (lambda: derive(d, (sp.MatMul(H.I, H, d), "insert"), (d, "cancel")), "for invertible H"),
+        (lambda: derive(d, (sp.MatMul(H.I, H, d), "insert"), (d, "cancel")), "for H invertible"),
         (
             lambda: derive(Eq(J.T * J * d, J.T * e), (Eq(d, (J.T * J).I * J.T * e), "")),
-            "for invertible J.T*J",
+            "for J.T*J invertible",
         ),
         (lambda: prove(sp.sin(sp.pi * declared("n", integer=True)), 0), "for integer n"),
         (lambda: prove((-1) ** declared("n", odd=True), -1), "for odd n"),

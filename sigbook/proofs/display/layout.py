@@ -56,11 +56,11 @@ class Shown:
         return {}, {"sigbook": self.status}
 
 
-def _for(conditions: list[Words], room: float = PAGE) -> tuple[list[str], str]:
+def _for(conditions: list[Words], room: float = PAGE, lead: str = "for ") -> tuple[list[str], str]:
     if not conditions:
         return [], ""
-    rows = wrapped(r"\text{for } ", [each.latex for each in conditions], room)
-    return rows, "for " + ", ".join(each.text for each in conditions)
+    rows = wrapped(rf"\text{{{lead}}} ", [each.latex for each in conditions], room)
+    return rows, lead + ", ".join(each.text for each in conditions)
 
 
 def _rows(statements: list[Words], claims: Sequence[sp.Rel] = ()) -> list[str]:
@@ -74,7 +74,7 @@ def _rows(statements: list[Words], claims: Sequence[sp.Rel] = ()) -> list[str]:
 
 def _with_provisos(rows: list[str], statements: list[Words], conditions: list[Words]) -> tuple[str, str]:
     """The LaTeX and the plain text of some rows, with the conditions beside them if there is room."""
-    below, proviso = _for(conditions)
+    below, proviso = _for(conditions, lead="with " if statements[0].text.startswith("Suppose") else "for ")
     if len(rows) == len(below) == 1 and width(rows[0]) + width(below[0]) + 4 <= PAGE:
         rows, below = [rf"{rows[0]} \qquad {below[0]}"], []
     whole = aligned([f"& {row}" for row in rows + below]) if len(rows + below) > 1 else rows[0]

@@ -58,7 +58,7 @@ def stated(hypotheses: Sequence[Hypothesis], given: Sequence[Hypothesis] = ()) -
         scope = for_all(each, [*hypotheses, *given])
         last, last_scope = runs[-1] if runs else ([], None)
         if isinstance(left, sp.Determinant) and (operator, right) == ("!=", 0):
-            runs.append((["invertible ", left.arg], scope))
+            runs.append(([left.arg, " invertible"], scope))
         elif (
             len(last) == 3
             and (last[0], last_scope) == (left, scope)
@@ -89,7 +89,10 @@ def _evidently_whole(content: sp.Basic, whole: sp.Basic) -> frozenset[sp.Basic]:
     subscripts = [
         index for each in whole.atoms(sp.Indexed, Named, sp.KroneckerDelta) for index in each.indices
     ]
-    outside_deltas = content.xreplace({each: sp.Dummy() for each in content.atoms(sp.KroneckerDelta)})
+    comparisons = {each for cases in content.atoms(sp.Piecewise) for each in cases.atoms(sp.Eq, sp.Ne)}
+    outside_deltas = content.xreplace(
+        {each: sp.Dummy() for each in content.atoms(sp.KroneckerDelta) | comparisons}
+    )
     return letters(sp.Tuple(*counts)) | (letters(sp.Tuple(*subscripts)) - loose_symbols(outside_deltas))
 
 

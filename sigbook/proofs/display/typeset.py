@@ -65,9 +65,9 @@ def _is_simple(node: sp.Basic) -> bool:
 
 def _is_ordinary(node: sp.Derivative) -> bool:
     """Is it d rather than ∂? It is when the expression is presented as a function of this variable alone."""
-    if len(set(node.variables)) > 1:
+    variable, *others = {each for each, _ in node.variable_count}
+    if others:
         return False
-    variable = node.variables[0]
     if getattr(variable, "indices", ()):
         return False
     if node.expr.free_symbols <= variable.free_symbols:
@@ -282,6 +282,11 @@ class _Latex(_Arithmetic, LatexPrinter):
     def _print_Basic(self, node: sp.Basic) -> str:
         return node._latex(self) if hasattr(node, "_latex") else super()._print_Basic(node)
 
+    def _print_Piecewise(self, node: sp.Piecewise) -> str:
+        return (
+            super()._print_Piecewise(node).replace(r"\text{for}", r"\text{if}")
+        )  # "for" is the provisos' word
+
     def _print_Transpose(self, node: sp.Transpose) -> str:
         return self._tight(node.arg) + r"^{\top}"
 
@@ -333,8 +338,12 @@ class _Text(_Arithmetic, StrPrinter):
     def _print_Indexed(self, node: sp.Indexed) -> str:
         return f"{node.base}[{self._list(node.indices)}]"
 
+    def _operator(self, variable: sp.Expr, count: sp.Expr) -> str:
+        once = f"d/d{self._print(variable)}"
+        return f"{once} " * int(count) if count.is_Integer else f"({once})^{self._tight(count)} "
+
     def _print_Derivative(self, node: sp.Derivative) -> str:
-        signs = "".join(f"d/d{self._print(variable)} " for variable in reversed(node.variables))
+        signs = "".join(self._operator(*each) for each in reversed(node.variable_count))
         whole = isinstance(arranged(node.expr), sp.Function | sp.Sum)
         return signs + (self._print(node.expr) if whole else self._tight(node.expr))
 

@@ -350,7 +350,10 @@ class Reader:
 def _determinant(reader: Reader, rows: list[list]) -> Number:
     """By cofactors, so that a singular matrix gives exactly 0. That is too slow for a large one."""
     if len(rows) > 5:
-        return mp.det(rows)
+        try:
+            return mp.det(rows)
+        except TypeError:  # mpmath 1.3, on a column of zeros
+            return mp.zero
     minors = ([[*row[:n], *row[n + 1 :]] for row in rows[1:]] for n in range(len(rows)))
     terms = [(-1) ** n * rows[0][n] * _determinant(reader, minor) for n, minor in enumerate(minors)]
     return reader.total(terms) if rows else mp.one

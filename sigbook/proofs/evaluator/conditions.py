@@ -122,8 +122,14 @@ def _at_all_times(
             list(range(derivative_order(claim.whole) - derivative_order(hypothesis.relation) + 1)),
         )
     bounds = [each.relation for each in claim.given if each.is_bound_on(time)]
+
+    def is_allowed(moment: Number) -> bool:
+        return all(reader.binding(time, moment).holds(each) for each in bounds)
+
+    if is_allowed(now) and not (is_allowed(now - NEARBY) or is_allowed(now + NEARBY)):
+        raise Undefined  # the bounds leave a single time, and no interval
     for moment, order in product(moments, orders):
-        if all(reader.binding(time, moment).holds(each) for each in bounds):
+        if is_allowed(moment):
             yield ((time, moment),), (time,) * order
 
 

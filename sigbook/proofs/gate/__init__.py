@@ -10,9 +10,10 @@ from ..quantifiers import Claim
 from . import constructs, names, ranges, ties
 from .refusal import Refusal
 
-__all__ = ["Refusal", "check_names", "check_ranges", "check_wording"]
+__all__ = ["Refusal", "check_names", "check_refutation", "check_ranges", "check_wording"]
 
 check_names = names.check
+check_refutation = constructs.check_unambiguous
 
 
 def check_wording(claim: Claim) -> None:

@@ -1,13 +1,15 @@
 """Things that have no single meaning, or none that the kit knows."""
 
+import re
+
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..display import text
 from ..evaluator import understands
-from ..notation import Named
+from ..notation import Named, bound_variables
 from ..quantifiers import Claim
-from ..structure import as_real, declarations, is_antiderivative, letters, parts, places
+from ..structure import as_real, declarations, is_antiderivative, letters, on_view, parts, places
 from .refusal import Refusal
 
 
@@ -19,6 +21,8 @@ def _check_known(node: sp.Basic) -> None:
             f"The kit does not know {type(node).__name__}, in {text(node)}. Write it with exp, log, powers, "
             "sums, integrals or Piecewise."
         )
+    if isinstance(node, sp.Derivative) and not all(count.is_Integer for _, count in node.variable_count):
+        raise Refusal("The order of a derivative must be a number. For an induction, differentiate once.")
     if isinstance(node, sp.Symbol) and not node.is_Dummy:
         again = sp.Symbol(node.name, real=True, **dict.fromkeys(declarations(node), True)).assumptions0
         if any(again.get(fact) != value for fact, value in node.assumptions0.items()):
@@ -115,6 +119,41 @@ def _check_named_variable(variable: Named, body: sp.Expr) -> None:
         )
 
 
+def _check_subscripts_in_names(node: sp.Expr) -> None:
+    """Symbol("x_i") looks as if it varied with i, and does not."""
+    indices = {each.name for each in bound_variables(node)}
+    for symbol in (each for each in on_view(node.args[0]) if isinstance(each, sp.Symbol)):
+        subscript = symbol.name.partition("_")[2].strip("{}")
+        is_word = re.search("[a-zA-Z]{3}", subscript)  # such as the "min" of x_min
+        if not is_word and (named := indices & set(subscript)):
+            raise Refusal(
+                f"{symbol} is one symbol, and would not vary with {min(named)} in {text(node)}. "
+                f"Write IndexedBase({symbol.name.partition('_')[0]!r})[{min(named)}], or rename it."
+            )
+
+
+def check_unambiguous(claim: Claim) -> None:
+    """A hypothesis that was read at one place may have been meant for all. Then a counterexample is none."""
+    running = letters(
+        sp.Tuple(*(index for each in claim.relation.atoms(sp.Sum, sp.Product) for index in each.variables))
+    )
+    for hypothesis in claim.given:
+        relation = hypothesis.relation
+        particular = letters(relation) - letters(claim.relation) - hypothesis.indices - {hypothesis.time}
+        subscripts = (
+            letters(sp.Tuple(*(n for each in relation.atoms(sp.Indexed) for n in each.indices))) & running
+        )
+        arguments = letters(sp.Tuple(*(x for each in relation.atoms(AppliedUndef) for x in each.args)))
+        if doubtful := sorted(
+            str(each) for each in particular & (subscripts | arguments) if isinstance(each, sp.Symbol)
+        ):
+            raise Refusal(
+                f"{text(relation)} is read as holding for just one {doubtful[0]}, and then the claim fails. "
+                "If it is meant for all, leave out any condition on a subscript other than Ne(k, j), "
+                "or give the instances that you need."
+            )
+
+
 def check(claim: Claim) -> None:
     _check_known(claim.whole)
     for relation in claim.whole:
@@ -122,6 +161,8 @@ def check(claim: Claim) -> None:
     for place, relation in enumerate(claim.whole):
         _check_antiderivatives(relation, is_hypothesis=place > 0)
     for node in (place.node for place in places(claim.whole)):
+        if bound_variables(node):
+            _check_subscripts_in_names(node)
         if isinstance(node, sp.Limit):
             _check_limit(node)
         elif isinstance(node, sp.Sum | sp.Product | sp.Integral):

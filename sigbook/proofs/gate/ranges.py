@@ -100,7 +100,7 @@ def _replacements(node: Named) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
     yield from zip(placeholders, node.args[1:], strict=True)
     stand_ins = {each.name: each for each in node.atoms(StandIn)}
     for letter in sorted(loose_symbols(definition.body) - set(placeholders), key=str):
-        if letter.name in stand_ins and not letter.is_integer:
+        if letter.name in stand_ins:
             yield letter, stand_ins[letter.name]
 
 
@@ -111,7 +111,8 @@ def check_arguments(claim: Claim) -> None:
         for letter, value in _replacements(node):
             if as_real(letter) in letters(body) - loose_symbols(body):
                 continue  # a mere subscript or count takes no part in simplification
-            for fact in (each for each in declarations(letter) if not getattr(plain(value), f"is_{each}")):
+            facts = [each for each in declarations(letter) if each in SIGNS or not isinstance(value, StandIn)]
+            for fact in (each for each in facts if not getattr(plain(value), f"is_{each}")):
                 if fact not in SIGNS or not _follows(claim, place, relation(value, SIGNS[fact], sp.S.Zero)):
                     raise Refusal(
                         f"{text(node.definition.as_defined())} was defined for {fact} {letter} only, and "

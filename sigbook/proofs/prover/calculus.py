@@ -86,7 +86,7 @@ def _series(series: sp.Sum, facts: Facts) -> sp.Expr:
     term = series.function.xreplace({each: each.subs(index, 0) * stand_in**index for each in powers})
     value = sp.piecewise_fold(sp.Sum(term, (index, low, high)).doit())
     converges = isinstance(value, sp.Piecewise) and value.args[0].cond == (abs(stand_in) < 1)
-    if converges and facts.signs(normal(1 - common**2)) == POSITIVE:
+    if converges and any(facts.signs(normal(1 - each)) == POSITIVE for each in (common**2, abs(common))):
         return value.args[0].expr.xreplace({stand_in: common})
     return series.doit()
 

@@ -126,6 +126,10 @@ class Situation:
             for variable, slope, rest in self._unknowns(expression) if signs == ZERO else ():
                 if abs(slope) == 1:
                     return self._changing(variable, -rest / slope).assuming(-rest / slope, declared(variable))
+            offset, count = expression.as_coeff_Add()
+            if count.is_Symbol and offset < -1 and signs <= POSITIVE | ZERO:  # N ≥ 4 makes N = 3 + a count
+                fresh = sp.Symbol(f"#t{self.changes}", integer=True, positive=True)
+                return self._changing(count, fresh - offset - int(0 in signs))
         elif signs <= REAL and self.changes < 40:
             expression, signs = self._essence(expression, signs)
             if -1 in signs:

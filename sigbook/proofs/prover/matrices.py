@@ -35,6 +35,7 @@ class _Algebra:
 
     def __init__(self) -> None:
         self.equations: list[Polynomial] = []
+        self.inverted: list[tuple[Polynomial, sp.Expr]] = []  # each with its size
         self._inverses: dict[frozenset, sp.MatrixExpr] = {}
 
     def words(self, node: sp.Expr, transposed: bool = False) -> Polynomial:
@@ -66,6 +67,7 @@ class _Algebra:
         key = frozenset(matrix.items())
         is_new = key not in self._inverses
         letter = self._inverses.setdefault(key, sp.MatrixSymbol(f"#{len(self._inverses)}", *shape))
+        self.inverted += [(matrix, shape[0])] * is_new
         inverse: Polynomial = {(letter,): sp.S.One}
         for pair in ((inverse, matrix), (matrix, inverse)) if is_new else ():
             self.equations.append(_difference(_product(*pair), {(): sp.S.One}))
@@ -92,7 +94,16 @@ def follows(equation: sp.Rel, given: list[sp.Rel], is_nonzero: Callable[[sp.Expr
     known = [algebra.gap(each, transposed) for each in given for transposed in (False, True)]
     if equation.lhs.is_Matrix and equation.lhs.shape == (1, 1):  # a number is its own transpose
         gap = _sum(iter([*gap.items(), *algebra.gap(equation, transposed=True).items()]))
-    rows: list[Polynomial] = []
+    # What is zero after it is multiplied by an invertible matrix was zero before.
+    factors = [each for each, size in algebra.inverted if size == getattr(equation.lhs, "cols", None)]
+    goals = [gap, *(_product(gap, each) for each in factors)]
+    return any(_is_consequence(goal, known, algebra, is_nonzero) for goal in goals)
+
+
+def _is_consequence(
+    gap: Polynomial, known: list[Polynomial], algebra: _Algebra, is_nonzero: Callable
+) -> bool:
+    rows: list[Polynomial] = list(known)
     seen: set[Word] = set()
     for _ in range(4):
         words = sorted({word for row in (gap, *rows) for word in row} - seen, key=str)[:40]

@@ -163,6 +163,9 @@ class Problem:
         if len(general) != 1 or is_solvable:
             return
         index = general.pop()
+        is_only_a_subscript = not statement.expression.xreplace({each: sp.Dummy() for each in entries}).has(
+            index
+        )
         offsets = {part - index for each in entries for part in each.args if (part - index).is_Integer}
         used = {
             part
@@ -171,7 +174,7 @@ class Problem:
             if part.free_symbols <= self.sides.free_symbols
         }
         for value in sorted({part - offset for part in used for offset in offsets}, key=sp.default_sort_key):
-            if declared(value) <= declared(index):
+            if is_only_a_subscript or declared(value) <= declared(index):
                 yield statement.where(index, value)
 
     def _without_exceptions(self) -> Problem:

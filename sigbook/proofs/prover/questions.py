@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from ..notation import Terms
 from ..quantifiers import Claim, Hypothesis
-from ..structure import conditions, is_antiderivative, relation
+from ..structure import conditions, is_antiderivative, letters, relation
 from .calculus import is_continuous
 from .hypotheses import Contradiction
 from .matrices import follows
+from .nodes import CORNERS
 from .normal_form import is_undefined
 from .problem import Problem, Statement
 from .signs import ALLOWED, declared
@@ -62,7 +64,11 @@ def proves(claim: Claim) -> bool:
 
 def exists(claim: Claim, node: sp.Expr) -> bool:
     """Can a limit, or an integral or a series without end, be worked out in every case that is allowed?"""
-    return proves(claim.about(relation(node, "==", node)))
+    corners = (each for each in claim.relation.atoms(*CORNERS) if letters(each) <= letters(claim.relation))
+    both = Terms(
+        node, *sorted(corners, key=sp.default_sort_key)
+    )  # so that the claim's own cases are taken in turn
+    return proves(claim.about(relation(both, "==", both)))
 
 
 def has_no_pole(claim: Claim, integral: sp.Integral) -> bool:

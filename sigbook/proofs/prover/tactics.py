@@ -67,8 +67,8 @@ def _is_multiple(situation: Situation, equation: sp.Expr) -> bool:
 def _outright(situation: Situation, allowed: Signs) -> bool:
     facts = situation.facts
     left, right = (evaluated(side, facts) for side in situation.sides)
-    if is_unfinished(sp.Tuple(left, right)):
-        return False
+    if is_unfinished(sp.Tuple(left, right)):  # it may be possible to finish in each of the claim's cases
+        return _case_by_case(situation, with_switches(situation.sides), allowed)
     if left in INFINITIES or right in INFINITIES:
         return left == right and 0 in allowed
     gap = normal(with_switches(normal(left - right)))
@@ -83,7 +83,7 @@ def _outright(situation: Situation, allowed: Signs) -> bool:
             return True
         if collapses and _term_by_term(situation, whole, allowed):
             return True
-    return _case_by_case(situation, gap, allowed) or (0 in allowed and _by_sympy(gap))
+    return _case_by_case(situation, sp.Tuple(gap, 0), allowed) or (0 in allowed and _by_sympy(gap))
 
 
 def _by_algebra(gap: sp.Expr, facts: Facts, allowed: Signs) -> bool:
@@ -112,17 +112,17 @@ def _term_by_term(situation: Situation, gap: sp.Expr, allowed: Signs) -> bool:
     return False
 
 
-def _case_by_case(situation: Situation, gap: sp.Expr, allowed: Signs) -> bool:
+def _case_by_case(situation: Situation, sides: sp.Tuple, allowed: Signs) -> bool:
     """Take the cases of one Kronecker delta, absolute value or piecewise function in turn."""
-    gap = gap.replace(sp.KroneckerDelta, lambda i, j: _as_switch(i, j, gap.free_symbols))
-    if not (tests := tests_of(gap)):
-        return gap == 0 and 0 in allowed
+    sides = sides.replace(sp.KroneckerDelta, lambda i, j: _as_switch(i, j, sides.free_symbols))
+    if not (tests := tests_of(sides)):
+        return sides == sp.Tuple(0, 0) and 0 in allowed
     test = tests[0]
     if not situation.facts.signs(test) <= REAL:
         return False
     for place, signs in enumerate((NEGATIVE, ZERO, POSITIVE), start=1):
         if signs & situation.facts.signs(test):
-            case = replace(situation, sides=sp.Tuple(chosen(gap, test, place), 0)).assuming(test, signs)
+            case = replace(situation, sides=chosen(sides, test, place)).assuming(test, signs)
             if not establish(case, allowed):
                 return False
     return True

@@ -15,6 +15,7 @@ from ..notation import Named, Notation
 from ..structure import as_real
 from .nodes import (
     Switch,
+    Total,
     by_cases,
     declared_sign,
     fresh_index,
@@ -34,10 +35,33 @@ def _signature(node: sp.Basic) -> tuple[object, tuple, tuple]:
     return node.func, (), node.args
 
 
+def _nudged_term_apart(node: Total, variable: sp.Symbol) -> sp.Expr:
+    """In a sum of terms with corners, only the term that is nudged can be at a corner that matters.
+
+    So its change is written outside the sum, times a count that is 1 if that term is in range and else 0.
+    """
+    term, index, low, high = node.args
+    deltas = [each for each in term.atoms(sp.KroneckerDelta) if index in each.args]
+    if (
+        len(deltas) != 1
+        or not term.has(Switch)
+        or (rest := term.xreplace({deltas[0]: sp.S.Zero})).has(variable)
+    ):
+        return node
+    (other,) = set(deltas[0].args) - {index}
+    change = (term.xreplace({deltas[0]: sp.S.One}) - rest).xreplace({index: other})
+    return Total(rest, index, low, high) + change * Total(deltas[0], index, low, high)
+
+
 def _slope(expression: sp.Basic, variable: sp.Symbol) -> sp.Basic:
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(lambda entry: _slope(entry, variable))
-    return sp.nan if expression is sp.nan else by_cases(with_switches(expression), variable).diff(variable)
+    if expression is sp.nan:
+        return sp.nan
+    switched = with_switches(expression).replace(
+        Total, lambda *parts: _nudged_term_apart(Total(*parts), variable)
+    )
+    return by_cases(switched, variable).diff(variable)
 
 
 @dataclass(frozen=True)
