@@ -19,7 +19,7 @@ from .intervals import Intervals
 from .options import Values
 from .results import Fit, Result, Source, quietly
 from .robust import find_outliers
-from .sharing import Layout, difference, estimate_groups
+from .sharing import Layout, difference, estimate_groups, one_group
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,6 +134,18 @@ class GroupsFit(Result):
         for number, group in enumerate(self.groups):
             fitted[members == number] = self._view(group)._fitted()
         return fitted
+
+    def _profiles(self, indices: np.ndarray, level: float) -> Array:
+        """If no parameter is fitted in common, holding one group's leaves the other groups where they are."""
+        slots = self._layout.slots
+        if self._estimate.free[slots[slots[:, 0] == slots[:, -1], 0]].any():
+            return super()._profiles(indices, level)
+        ends = np.empty((2, len(indices)))
+        for number, own in enumerate(slots.T):
+            if (wanted := np.isin(indices, own)).any():
+                alone = Intervals(one_group(self._estimate, number), level)
+                ends[:, wanted] = alone.parameters(self._layout.owners[indices[wanted]])
+        return ends
 
     def predict(self, x: Any, group: Any) -> Any:
         return self._view(group).predict(x)

@@ -1,8 +1,9 @@
 """Profile-likelihood intervals for what people ask of one fit, in scaled units.
 
-A parameter is held by closing its bounds. The curve's height at some x, the x at some height and an
-ECp are all held by one extra data point with a large weight. Giving that point the weight of an
-ordinary reading instead yields the interval for a new reading.
+A parameter is held by closing its bounds, and an ECp by making it the center of the same curves.
+The curve's height at some x, the x at some height, and an ECp when the center has bounds of its own,
+are held by one extra data point with a large weight. Giving that point the weight of an ordinary
+reading instead yields the interval for a new reading.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from ..curves import COMMON
+from ..curves import COMMON, Recentered
 from ..inputs import check_level
 from ..kernels import Array
 from .estimate import Estimate
@@ -30,7 +31,7 @@ class Intervals:
 
     def __init__(self, estimate: Estimate, level: float) -> None:
         check_level(level)
-        self.estimate, self.errors = estimate, estimate.errors
+        self.estimate, self.errors, self.level = estimate, estimate.errors, level
         self.quantile = stdtrit(min(self.errors.df[0], 1e9), (1 + level) / 2)
         problem, self.best = estimate.problem, Solution(estimate.best.params, estimate.best.cost)
         if isinstance(problem, CurveProblem) and len(problem.t) > MANY_POINTS and not problem.totals:
@@ -40,6 +41,10 @@ class Intervals:
         self.problem = problem
 
     def parameters(self, indices: np.ndarray) -> Array:
+        return self._held(indices, np.eye(len(self.problem.low))[:, indices])
+
+    def _held(self, indices: np.ndarray, gradients: Array) -> Array:
+        """Profile the problem's parameters, which have these gradients in the parameters of the fit."""
         problem, origin = self.problem, self.best.params[indices, 0]
         low, high = problem.low[indices, 0], problem.high[indices, 0]
         size = problem.sizes(self.best.params)[indices, 0]
@@ -56,8 +61,8 @@ class Intervals:
             low[place] = high[place] = values
             return replace(problem, low=low, high=high)
 
-        gradients = np.eye(len(problem.low))[:, indices]
-        found = self._find(hold, origin, gradients, limits, size, s_curve & (kinds == "center"))
+        centers = s_curve & (kinds == "center")
+        found = self._find(hold, origin, gradients, limits, size, centers, is_center=centers)
         values = self.estimate.verdict.values[indices, 0]
         endless = np.isinf(found) | (values == [[-np.inf], [np.inf]]) & ~np.isnan(found)
         return np.where(endless, beyond, found)
@@ -92,10 +97,22 @@ class Intervals:
         assert isinstance(problem, CurveProblem)
         mean, gradients = self._curve(t)
         gradients[:2] = 0
+        if np.isinf([problem.low[3], problem.high[3]]).all():
+            places = zip(t, level, (gradients / -gradients[3]).T, strict=True)
+            return np.hstack([self._as_center(*place) for place in places])
         weight, _ = self._pin(mean, gradients, np.inf)
         return self._places(
             lambda values, k: problem.reaching(values, level[k], weight[k]), t, gradients, 0.0
         )
+
+    def _as_center(self, t: float, level: float, gradient: Array) -> Array:
+        """Measure the same curves from the place where they have this level, and profile that center."""
+        assert isinstance(self.problem, CurveProblem)
+        moved, params = Intervals(self.estimate, self.level), self.best.params.copy()
+        params[3] = t
+        moved.problem = replace(self.problem, curve=Recentered(self.problem.curve.g, level=level))
+        moved.best = Solution(params, self.best.cost)
+        return moved._held(np.array([3]), gradient[:, None])
 
     def _places(
         self, hold: Callable[[Array, np.ndarray], Problem], t: Array, gradients: Array, spread: Array | float
@@ -147,6 +164,7 @@ class Intervals:
         size: Array | float,
         slides: np.ndarray | bool,
         spread: Array | float = 0.0,
+        is_center: np.ndarray | bool = False,
     ) -> Array:
         errors, sides = self.errors, np.array([[-1.0], [1.0]])
         if not np.isfinite(
@@ -164,9 +182,8 @@ class Intervals:
         least = 1e-3 * slides * (self.estimate.verdict.status > 0)
         usable = gradients.any(0) & (least < stride) & (stride < np.inf)
         stride = sides * np.where(usable, stride, 0.1 * size)
-        ends = Ends(
-            *(array.ravel() for array in np.broadcast_arrays(origin, stride, limits, allowance, size, slides))
-        )
+        columns = np.broadcast_arrays(origin, stride, limits, allowance, size, slides, is_center)
+        ends = Ends(*(column.ravel() for column in columns))
         return find_ends(ends, hold, self.best, self._others, _has_receded).reshape(2, -1)
 
     @cached_property

@@ -15,6 +15,10 @@ import numpy as np
 
 from ..kernels import Array
 from .problem import Problem, Solution
+from .projection import CurveProblem
+
+# A step has no slope for the solver to follow. So a refit also looks at curves this many times as steep.
+STEEPER = 3.0 ** np.arange(-12, 5)
 
 
 class Ends(NamedTuple):
@@ -26,6 +30,7 @@ class Ends(NamedTuple):
     allowance: Array
     size: Array  # the value at which the arsinh scale turns logarithmic
     slides: np.ndarray  # the quantity is a place on the x axis, which an S-curve's center tends to follow
+    is_center: np.ndarray  # it is the center, which can run off with a plateau at no further cost
 
 
 def find_ends(
@@ -44,7 +49,6 @@ def find_ends(
     origin = np.arcsinh(ends.origin / ends.size)
     reach = side * (np.arcsinh(ends.limit / ends.size) - origin)
     trial = np.minimum(abs(np.arcsinh((ends.origin + ends.stride) / ends.size) - origin), 1).clip(1e-14, None)
-    precision = 1e-3 * trial * ends.slides + 1e-13  # for the place of a jump
     trial = np.maximum(trial, -side * origin - 3)  # come back from "infinity" in one stride
     inside, outside = np.zeros(count), np.full(count, np.inf)
     last, last_root = np.zeros(count), np.zeros(count)
@@ -80,11 +84,11 @@ def find_ends(
         trusted = (low < secant) & (secant < high) & (round_ < 8 or round_ % 2 == 0)
         trial[which] = np.where(np.isinf(high), onward, np.where(trusted, secant, (low + high) / 2))
 
-        runaway = ends.slides[which] & (side[which] * value(here) > 1) & receded(found.params)
+        runaway = ends.is_center[which] & (side[which] * value(here) > 1) & receded(found.params)
         endless = within & ((here >= reach[which]) | runaway)
         close = abs(root - 1) < 2e-4
         # A jump in the profile is usually a refit that got stuck. From so close by, it may not.
-        jump = ~close & (high - low < 1e-3 * low + precision[which])
+        jump = ~close & (high - low < 1e-3 * low + 1e-13)
         again = which[jump & ~retried[which]]
         trial[again], outside[again] = 1.05 * outside[again], np.inf
         done = endless | close | (jump & retried[which])
@@ -105,14 +109,17 @@ def _refit(
     others: Array,
     relative_allowance: float,
 ) -> Solution:
-    """Refit from the nearest curve known to be inside, and from the most promising other one."""
+    """Refit from the nearest curve known to be inside, and from the most promising other ones."""
     count, starts = len(which), [warm]
     if shift.any():
         starts.append(warm + shift * (np.arange(len(warm)) == 3)[:, None])
     if others.size:
-        each = np.arange(count).repeat(others.shape[1])
-        costs = hold(values[each], which[each]).refine(np.tile(others, count), 0, max_steps=0).cost
-        starts.append(others[:, costs.reshape(count, -1).argmin(1)])
+        starts.append(_cheapest(hold, values, which, np.tile(others, count)))
+    held = hold(values, which)
+    if isinstance(held, CurveProblem):
+        ladder = _turned(held, warm).repeat(len(STEEPER), 1)
+        ladder[2] *= np.tile(STEEPER, count)
+        starts.append(_cheapest(hold, values, which, ladder))
     each = np.tile(np.arange(count), len(starts))
     tolerance = 3e-5 * min(relative_allowance, 1)
     # With the plateaus solved exactly, two parameters are left, and the next round goes on from here.
@@ -120,3 +127,21 @@ def _refit(
     found = hold(values[each], which[each]).refine(np.hstack(starts), tolerance, steps)
     winners = found.cost.reshape(-1, count).argmin(0) * count + np.arange(count)
     return Solution(found.params[:, winners], found.cost[winners])
+
+
+def _cheapest(
+    hold: Callable[[Array, np.ndarray], Problem], values: Array, which: np.ndarray, curves: Array
+) -> Array:
+    """For each end, the one of its equal share of these curves that costs least as it stands."""
+    share = curves.shape[1] // len(which)
+    costs = hold(values.repeat(share), which.repeat(share)).refine(curves, 0, max_steps=0).cost
+    return curves[:, costs.reshape(-1, share).argmin(1) + share * np.arange(len(which))]
+
+
+def _turned(problem: CurveProblem, curves: Array) -> Array:
+    """These curves at the rates allowed. Each keeps its height at the x nearest to its center."""
+    turned, t = curves.copy(), np.broadcast_to(problem.t, (len(problem.t), curves.shape[1]))
+    turned[2] = curves[2].clip(problem.low[2], problem.high[2])
+    pivot = t[abs(t - curves[3]).argmin(0), np.arange(t.shape[1])]
+    turned[3] = pivot + (curves[3] - pivot) * np.where(turned[2] == 0, 1, curves[2] / turned[2])
+    return turned

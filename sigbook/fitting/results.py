@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 quietly = np.errstate(all="ignore")
-BAND_POINTS = 200
+BAND_BATCH = 200  # so many points of a band are sought together, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,13 @@ class Result(Reported):
         found, known = self._estimate, self._known_intervals.setdefault(level, {})
         inputs.check_level(level)
         if wanted := [index for index in indices if found.free[index] and index not in known]:
-            ends = Intervals(found, level).parameters(np.array(wanted)).T
+            ends = self._profiles(np.array(wanted), level).T
             known |= {index: found.unscaled(index, pair) for index, pair in zip(wanted, ends, strict=True)}
         pairs = ((index, *known.get(index, found.box[:, index])) for index in indices)
         return [(self._written(index, low), self._written(index, high)) for index, low, high in pairs]
+
+    def _profiles(self, indices: np.ndarray, level: float) -> Array:
+        return Intervals(self._estimate, level).parameters(indices)
 
     def _written(self, index: int, value: float) -> Any:
         return self._units.as_x(float(value)) if self._estimate.kinds[index] == "center" else float(value)
@@ -177,12 +180,15 @@ class Fit(Result):
 
     def _band(self, t: Array, level: float, readings: float) -> list[Array]:
         nodes = np.unique(t[np.isfinite(t)])
-        if len(nodes) > BAND_POINTS:  # the band's distance from the curve is smooth enough to interpolate
-            nodes = nodes[np.linspace(0, len(nodes) - 1, BAND_POINTS).astype(int)]
         if not nodes.size:
             return [t * np.nan, t * np.nan]
-        ends = self._units.unscaled("lower", Intervals(self._estimate, level).heights(nodes, readings))
-        return [self._curve(t) + np.interp(t, nodes, end - self._curve(nodes)) for end in ends]
+        intervals = Intervals(self._estimate, level)
+        batches = np.split(nodes, range(BAND_BATCH, len(nodes), BAND_BATCH))
+        ends = self._units.unscaled(
+            "lower", np.hstack([intervals.heights(part, readings) for part in batches])
+        )
+        node = np.searchsorted(nodes, t).clip(max=len(nodes) - 1)
+        return [np.where(np.isfinite(t), end[node], np.nan) for end in ends]
 
     @quietly
     def picture(self, band: bool = True) -> plots.Picture:

@@ -11,8 +11,8 @@ from .estimate import Estimate, Settings, curve_problem
 from .formulas import ModelProblem, estimate_model
 from .projection import CurveProblem
 from .readings import Readings
-from .search import search
-from .verdict import OUT_OF_SIGHT
+from .search import Best, search
+from .verdict import OUT_OF_SIGHT, Verdict
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,38 @@ def _starts(together: CurveProblem, apart: CurveProblem, layout: Layout) -> Arra
             starts.append(np.zeros(layout.slots.max() + 1))
             starts[-1][layout.slots] = each
     return np.transpose(starts)
+
+
+def one_group(estimate: Estimate, number: int) -> Estimate:
+    """One group's curve and readings, with the noise level that was learnt from all of the groups."""
+    joint, errors, verdict = estimate.problem, estimate.errors, estimate.verdict
+    assert isinstance(joint, GroupsProblem)
+    rows, slots = joint.members[:, 0] == number, joint.layout.slots[:, number]
+    problem = CurveProblem(
+        t=joint.t[rows],
+        y=joint.y[rows],
+        weights=joint.weights[rows],
+        noise=joint.noise,
+        low=joint.low[slots],
+        high=joint.high[slots],
+        curve=joint.curve,
+    )
+    params, mean, block = estimate.best.params[slots], estimate.mean[rows], np.ix_(slots, slots)
+    return Estimate(
+        joint.curve.parameters,
+        estimate.box[:, slots],
+        estimate.pooled,
+        problem,
+        Best(params, problem.cost(mean), np.array([-1]), params),
+        mean,
+        Verdict(verdict.status, verdict.values[slots], verdict.needed[slots]),
+        replace(
+            errors,
+            unit_covariance=errors.unit_covariance[block],
+            covariance=errors.covariance[block],
+            collinear=errors.collinear[slots],
+        ),
+    )
 
 
 def difference(estimate: Estimate, slot: int, reference: int, independent: bool) -> Estimate:

@@ -20,6 +20,7 @@ from .problem import FAR, dot
 from .projection import CurveProblem
 
 BINS = 24
+SAME_PLACE = 1e-9  # a center this near an x was meant to be on it, and differs by rounding
 
 
 def least_squares(problem: CurveProblem) -> CurveProblem:
@@ -68,7 +69,9 @@ def grid(curve: Curve, points: tuple[float, ...], *box: tuple[float, ...]) -> tu
     heights = (0.03, 0.2, 0.5, 0.8, 0.97) if len(t) <= 13 else (0.1, 0.5, 0.9)
     shapes, crossings = _crossings(curve, heights)
     width = (crossings[:, -1] - crossings[:, 0])[:, None, None] / (7 if len(t) <= 13 else 4.4)
-    steepest = 3.5 / np.diff(anchors).min(initial=1.0)
+    # A curve can use any steepness that tells two x apart, or an x from a center that it is held to.
+    gaps = np.diff(np.unique([*anchors, *(bound[1] for bound in box if np.isfinite(bound[1]))]))
+    steepest = 3.5 / min(np.diff(anchors).min(initial=1.0), gaps[gaps > SAME_PLACE].min(initial=1.0))
     levels = int(np.clip(np.log(steepest / 0.8) / np.log(1.5 if len(t) <= 13 else 2.0) + 2, 4, 24))
     rates = width * (0.8 * (steepest / 0.8) ** (np.arange(levels) / (levels - 1)))[:, None]
     rates = np.concatenate([rates, -rates])  # each family is one set of shapes, rising or falling
