@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from .errors import InputError
 from .kernels import Array, kernel
+from .notes import ForPython, Note
 
 u = sp.Symbol("u", real=True)
 shape = sp.Symbol("shape", nonnegative=True)
@@ -191,9 +192,11 @@ def as_curve(curve: str | Curve | sp.Expr, log_x: bool = False, mirror: bool = F
     elif isinstance(curve, str) and curve.lower() in CURVES:
         curve = CURVES[curve.lower()]
     elif not isinstance(curve, Curve):
-        raise InputError(
-            f"Unknown curve {curve!r}. Choose from {', '.join(CURVES)}, or give a SymPy expression."
+        sentence, other = (
+            "Unknown curve {curve!r}. Choose from {names}{other}.",
+            ", or give a SymPy expression",
         )
+        raise InputError(Note(sentence, curve=curve, names=", ".join(CURVES), other=ForPython(other)))
     if log_x and not curve.log_x:
         curve = replace(curve, log_x=True)
     return curve.mirrored() if mirror else curve

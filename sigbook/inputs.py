@@ -9,6 +9,7 @@ import pandas as pd
 
 from .errors import InputError
 from .kernels import Array
+from .notes import Note, Option, Place
 
 EPOCH = pd.Timestamp("1970-01-01")
 DAY = pd.Timedelta(days=1)
@@ -58,7 +59,8 @@ def numbers(values: Any, name: str, advice: str = "") -> Array:
         looks_numeric = pd.to_numeric(pd.Series([str(cell) for _, cell in wrong]), errors="coerce").notna()
         index, cell = wrong[looks_numeric.argmin()]
         kind = "text" if isinstance(cell, str) else "not a real number"
-        raise InputError(f"{name} must hold numbers, but {cell!r} at position {index} is {kind}.{advice}")
+        sentence = "{name} must hold numbers, but {cell!r} {place} is {kind}.{advice}"
+        raise InputError(Note(sentence, name=name, cell=cell, place=Place([index]), kind=kind, advice=advice))
     return cells.astype(float)
 
 
@@ -84,11 +86,14 @@ def check_counts(successes: Array, trials: Array, positions: np.ndarray) -> None
     """`positions` says where each row stood in the user's input."""
     if (wrong := np.flatnonzero(~are_counts(successes, trials))).size:
         first, are_fractions = wrong[0], ((successes >= 0) & (successes <= 1)).all()
-        raise InputError(
-            "With trials=, y counts the successes, a whole number from 0 to the whole number of trials, "
-            f"but y at position {positions[first]} is {successes[first]:g} of {trials[first]:g}."
-            + (" If these are fractions, multiply them by the trials." if are_fractions else "")
+        sentence = (
+            "With {option}, y counts the successes, a whole number from 0 to the whole number of trials, "
+            "but y {place} is {count}."
         )
+        if are_fractions:
+            sentence += " If these are fractions, multiply them by the trials."
+        count, place = f"{successes[first]:g} of {trials[first]:g}", Place([positions[first]])
+        raise InputError(Note(sentence, option=Option("trials", ""), place=place, count=count))
 
 
 def group_labels(groups: Any, length: int) -> pd.Series:
@@ -121,10 +126,8 @@ def vector(values: Any, name: str, length: int | None = None) -> Array:
             f"x and {name} must have the same length, but x has {length} values and {name} {len(array)}."
         )
     if np.isinf(array).any():
-        position = np.isinf(array).argmax()
-        raise InputError(
-            f"{name} is infinite at position {position}. Mend that value, or mark it missing with NaN."
-        )
+        sentence = "{name} is infinite {place}. Mend that value, or mark it missing with NaN."
+        raise InputError(Note(sentence, name=name, place=Place([int(np.isinf(array).argmax())])))
     return array
 
 

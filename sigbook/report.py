@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from .notes import Note, Option
+
 # Every status of every result, with the words that follow it in a report. The first few are in the order
 # in which a curve is tested for them.
 EXPLANATIONS = {
@@ -23,7 +25,7 @@ EXPLANATIONS = {
     "no lower plateau": " is in sight, so neither it nor the center can be estimated. The curve still "
     "describes the data{and_intervals}. Fix `lower`, or measure at {towards_lower} x.",
     "sharp corner": ": the best curve grows exponentially and then stops dead, which takes an infinite "
-    "`shape` and `rate`. The plateaus still hold. Fix `shape`, or try mirror=True.",
+    "`shape` and `rate`. The plateaus still hold. Fix `shape`, or try {mirror}.",
     "undetermined": ": other values of {undetermined} fit the data equally well. Predictions within the data "
     "still hold. Fix one of these, or measure at more x.",
     "not converged": ": the solver was still moving when it stopped, so the best fit may lie at infinity. "
@@ -46,7 +48,7 @@ def explain(status: str, **facts: object) -> str:
     >>> explain("not converged", remedy="Try another start.")[-32:]
     ' at infinity. Try another start.'
     """
-    return status.capitalize() + EXPLANATIONS[status].format(**facts)
+    return Note(status.capitalize() + EXPLANATIONS[status], mirror=Option("mirror"), **facts)
 
 
 def number(value: object, digits: int = 4) -> str:

@@ -15,7 +15,7 @@ from tools.chapters import ROOT
 PACKAGE = ROOT / "sigbook"
 # A part may import those on earlier lines, and those before it on its own line.
 LAYERS = """
-    errors kernels inputs style report curves activations losses datasets
+    errors notes kernels inputs style report covariance curves activations losses datasets
     levenberg_marquardt descent
     fitting regression mixed
     files

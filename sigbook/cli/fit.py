@@ -1,6 +1,5 @@
 """`sigbook fit`: from a file to fitted curves."""
 
-import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -18,6 +17,7 @@ from ..fitting.one_curve import fit
 from ..fitting.plots import plot_grid
 from . import output
 from .columns import Columns, Series
+from .wording import Wording
 
 
 def run(flags: Namespace) -> None:
@@ -40,21 +40,22 @@ def run(flags: Namespace) -> None:
             if not flags.share:
                 fits[name] = fit(**series[name].arguments, **options, cumulative=flags.cumulative)
         except ValueError as error:
-            errors[name] = _for_shell(str(error), table, series[name].places)
+            errors[name] = Wording(table, series[name].places).error(error)
     if len(errors) == len(curves):
         raise InputError(next(iter(errors.values())))
 
     if flags.share:
         shared = ",".join(flags.share).lower().replace(",", " ").split()
         joint, places = _fit_together(series, shared, options, table)
-        notes = _for_shell(output.remarks(joint), table, places)
+        wording = Wording(table, places)
+        notes = "\n".join(output.remarks(joint, wording))
         records = output.joint_records(joint, [*shared, *options["fixed"]])
         records = {name: record | {"note": notes} for name, record in records.items()}
-        text = _for_shell(output.joint_report(joint, records), table, places)
+        text = output.joint_report(joint, records, wording)
     else:
         records = {}
         for name, result in fits.items():
-            notes = _for_shell(output.remarks(result), table, series[name].places)
+            notes = "\n".join(output.remarks(result, Wording(table, series[name].places)))
             records[name] = output.record(result) | {"note": notes}
     records |= {name: {"status": "error", "note": error} for name, error in errors.items()}
     records = {name: records[name] for name in curves}
@@ -63,9 +64,10 @@ def run(flags: Namespace) -> None:
     single = len(curves) == 1 and not flags.by
     if single:
         (name,) = curves
-        text = _for_shell(repr(fits[name]), table, series[name].places)
+        text = repr(Wording(table, series[name].places).report(fits[name].report()))
     elif not flags.share:
-        text = output.as_table(records, fits)
+        wordings = {name: Wording(table, series[name].places, details=False) for name in fits}
+        text = output.as_table(records, fits, wordings)
     if flags.plot:
         _save_plot(joint if flags.share else fits[name] if single else fits, flags.plot)
     if flags.csv == "-":
@@ -113,20 +115,7 @@ def _fit_together(
     try:
         return fit_groups(groups=groups, shared=shared, **arguments, **options), places
     except ValueError as error:
-        raise InputError(_for_shell(str(error), table, places)) from None
-
-
-def _for_shell(text: str, table: Table, places: Any) -> str:
-    """The fitter speaks of keywords and positions in an array. Here they are flags and rows of a file."""
-
-    def rows(match: re.Match[str]) -> str:
-        return "in " + table.where(places[int(position)] for position in match[1].split(", "))
-
-    text = re.sub(r"at position (\d+(?:, \d+)*)", rows, text).replace(", counting from 0", "")
-    text = text.replace(", or give a SymPy expression", "")
-    return re.sub(
-        r"\b(cumulative|mirror|robust|log_x|trials)=(True)?", lambda m: f"--{m[1]}".replace("_", "-"), text
-    )
+        raise InputError(Wording(table, places).error(error)) from None
 
 
 def _save_plot(fitted: Any, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Any
 
 import pandas as pd
@@ -11,6 +10,7 @@ from ..files.table import some
 from ..fitting.groups import GroupsFit
 from ..fitting.results import Fit
 from ..report import Report, number
+from .wording import Wording
 
 Record = dict[str, Any]
 
@@ -20,13 +20,13 @@ def record(fit: Fit) -> Record:
     return {"status": fit.status, **estimates, "rss": fit.rss, "n": fit.n}
 
 
-def remarks(fit: Fit | GroupsFit) -> str:
+def remarks(fit: Fit | GroupsFit, wording: Wording) -> list[str]:
     """What the report says besides its numbers."""
-    report = fit.report()
+    report = wording.report(fit.report())
     said = [report.headline] * (fit.status != "ok") + list(report.notes[1:])
     if held := getattr(fit, "at_bound", ()):
         said.append(f"At a bound: {', '.join(held)}.")
-    return "\n".join(said)
+    return said
 
 
 def joint_records(fit: GroupsFit, shared: list[str]) -> dict[str, Record]:
@@ -42,8 +42,8 @@ def joint_records(fit: GroupsFit, shared: list[str]) -> dict[str, Record]:
     return records
 
 
-def joint_report(fit: GroupsFit, records: dict[str, Record]) -> str:
-    lines = [repr(fit)]
+def joint_report(fit: GroupsFit, records: dict[str, Record], wording: Wording) -> str:
+    lines = [repr(wording.report(fit.report()))]
     for group, one in records.items():
         if "ratio" in one["params"]:
             ratio, low, high = map(number, (one["params"]["ratio"], *one["intervals"]["ratio"]))
@@ -51,7 +51,7 @@ def joint_report(fit: GroupsFit, records: dict[str, Record]) -> str:
     return "\n".join(lines)
 
 
-def as_table(records: dict[str, Record], fits: dict[str, Fit]) -> str:
+def as_table(records: dict[str, Record], fits: dict[str, Fit], wordings: dict[str, Wording]) -> str:
     names = list(next(iter(fits.values())).params)
     rows = [["curve", "status", *names]]
     remarked: dict[str, list[str]] = {}  # a remark that holds for many curves is made once
@@ -60,8 +60,8 @@ def as_table(records: dict[str, Record], fits: dict[str, Fit]) -> str:
         if curve in fits:
             report = fits[curve].report().table[1:]
             cells = [f"{value} ({interval})" if interval else value for _, value, _, interval in report]
-            for remark in one["note"].splitlines():
-                remarked.setdefault(re.sub(r"correlated \(.*?\)", "correlated", remark), []).append(curve)
+            for remark in remarks(fits[curve], wordings[curve]):
+                remarked.setdefault(remark, []).append(curve)
         rows.append([curve, one["status"], *cells])
     good = sum(one["status"] == "ok" for one in records.values())
     headline = f"Status ok: {good} of {len(records)}. In brackets are 95% intervals."

@@ -7,14 +7,24 @@ import numpy as np
 import pandas as pd
 
 from .. import inputs
-from ..curves import crossing
+from ..curves import Curve, crossing
 from ..errors import InputError
 from ..kernels import Array
 from .batches import estimate_columns
 from .estimate import Estimate, Settings
 from .intervals import Intervals
 from .resampling import resample
-from .results import Fit, Source, plain, quietly
+from .results import Fit, Source, quietly
+
+
+def place_of_ec(curve: Curve, params: Array, percent: Any) -> tuple[Array, Array]:
+    """The scaled x of an ECp, and how far up the curve that is."""
+    share = inputs.numbers(percent, "percent") / 100
+    if not ((share > 0) & (share < 1)).all():
+        raise InputError(f"An ECp needs a percentage between 0 and 100, such as 50, not {percent!r}.")
+    rate, center, *shapes = params[2:]
+    level = share if rate > 0 else 1 - share
+    return center + curve.inverse(level, shapes) / rate, level
 
 
 class CurveFit(Fit):
@@ -37,16 +47,7 @@ class CurveFit(Fit):
         return np.where(known & inside & (direction * (self._curve(t * 0 + 1e6) - y) > 0), t, np.nan)
 
     def _place(self, percent: Any) -> tuple[Array, Array]:
-        """The scaled x of an ECp on the best finite curve, and how far up the curve that is."""
-        share = inputs.numbers(percent, "percent") / 100
-        if not ((share > 0) & (share < 1)).all():
-            raise InputError(f"An ECp needs a percentage between 0 and 100, such as 50, not {percent!r}.")
-        rate, center, *shapes = self._estimate.best.params[2:, 0]
-        level = share if rate > 0 else 1 - share
-        return center + self.curve.inverse(level, shapes) / rate, level
-
-    def _as_x(self, t: Array) -> Any:
-        return self._units.as_x(plain(self._units.unscaled("center", t)))
+        return place_of_ec(self.curve, self._estimate.best.params[:, 0], percent)
 
     @quietly
     def inverse(self, y: Any) -> Any:

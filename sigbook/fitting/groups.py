@@ -14,12 +14,13 @@ from ..errors import InputError
 from ..kernels import Array
 from ..report import Report
 from . import options, plots
+from .curve_result import place_of_ec
 from .estimate import Settings
 from .intervals import Intervals
 from .options import Values
 from .results import Fit, Result, Source, quietly
 from .robust import find_outliers
-from .sharing import Layout, difference, estimate_groups, one_group
+from .sharing import Layout, difference, estimate_groups, one_group, recentered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,13 +136,17 @@ class GroupsFit(Result):
             fitted[members == number] = self._view(group)._fitted()
         return fitted
 
-    def _profiles(self, indices: np.ndarray, level: float) -> Array:
+    @property
+    def _separate(self) -> bool:
         """If no parameter is fitted in common, holding one group's leaves the other groups where they are."""
         slots = self._layout.slots
-        if self._estimate.free[slots[slots[:, 0] == slots[:, -1], 0]].any():
+        return not self._estimate.free[slots[slots[:, 0] == slots[:, -1], 0]].any()
+
+    def _profiles(self, indices: np.ndarray, level: float) -> Array:
+        if not self._separate:
             return super()._profiles(indices, level)
         ends = np.empty((2, len(indices)))
-        for number, own in enumerate(slots.T):
+        for number, own in enumerate(self._layout.slots.T):
             if (wanted := np.isin(indices, own)).any():
                 alone = Intervals(one_group(self._estimate, number), level)
                 ends[:, wanted] = alone.parameters(self._layout.owners[indices[wanted]])
@@ -159,6 +164,27 @@ class GroupsFit(Result):
         slots = self._layout.slots[self.curve.parameters.index(name)]
         slot = slots[0 if group is None and slots[0] == slots[-1] else self._number(group)]
         return self._intervals([slot], level)[0]
+
+    @quietly
+    def ec(self, percent: Any, group: Any) -> Any:
+        """The x at which the group's curve has made this percentage of its move between the plateaus."""
+        params = self._estimate.verdict.values[self._layout.slots[:, self._number(group)], 0]
+        t = place_of_ec(self.curve, params, percent)[0]
+        return self._as_x(t * (1 if np.isfinite(params).all() else np.nan))
+
+    @quietly
+    def ec_interval(self, percent: Any, group: Any, level: float = 0.95) -> tuple[Any, Any]:
+        """(low, high) for `ec`."""
+        found, number = self._estimate, self._number(group)
+        slots = self._layout.slots[:, number]
+        t, heights = place_of_ec(self.curve, found.best.params[slots, 0], percent)
+        if self._separate:
+            ends = Intervals(one_group(found, number), level).fractions(np.ravel(t), np.ravel(heights))
+        else:
+            moved = (recentered(found, height, self._independent) for height in np.ravel(heights))
+            ends = np.hstack([Intervals(each, level).parameters(slots[[3]]) for each in moved])
+        low, high = (self._as_x(end.reshape(np.shape(t))) for end in ends)
+        return low, high
 
     def _center_slots(self, group: Any, reference: Any) -> tuple[int, int]:
         slot, other = self._layout.slots[3, [self._number(group), self._number(reference)]]
@@ -182,9 +208,8 @@ class GroupsFit(Result):
         )
         return float(low), float(high)
 
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """One row for each parameter of each group: estimate, stderr, low, high."""
-        return self._frame(pd.MultiIndex.from_tuples(self._slot_names(), names=["parameter", "group"]), level)
+    def _index(self) -> pd.Index:
+        return pd.MultiIndex.from_tuples(self._slot_names(), names=["parameter", "group"])
 
     def report(self) -> Report:
         return self._report([f"{name} ({group})" for name, group in self._slot_names()])

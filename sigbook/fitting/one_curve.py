@@ -1,7 +1,7 @@
 """`fit`: one curve through one data set."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import sympy as sp
@@ -18,7 +18,11 @@ from .results import Fit, Source
 from .robust import find_outliers
 
 
-@np.errstate(all="ignore")
+@overload
+def fit(x: Any, y: Any, curve: str | Curve = ..., **options: Any) -> CurveFit: ...
+@overload
+def fit(x: Any, y: Any, curve: sp.Expr, **options: Any) -> Fit: ...
+@np.errstate(all="ignore")  # type: ignore[misc]
 def fit(
     x: Any,
     y: Any,
@@ -36,7 +40,7 @@ def fit(
     cumulative: bool = False,
     robust: bool = False,
     independent: bool = False,
-) -> Any:
+) -> Fit:
     """Fit an S-curve, with no starting guess, and return a `Fit`.
 
     x, y: numbers (x may be dates), or names of columns in `data`. Incomplete rows are left out.

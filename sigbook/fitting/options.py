@@ -10,6 +10,7 @@ from .. import inputs
 from ..curves import Curve, as_curve
 from ..errors import InputError
 from ..kernels import Array
+from ..notes import Note, Option, Place
 from .estimate import Settings
 from .formulas import Formula
 from .noise import NOISES, Noise
@@ -21,13 +22,17 @@ Values = Mapping[str, Any] | None
 def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool = False) -> Noise:
     if cumulative and (noise is not None or trials is not None or weights is not None):
         raise InputError(
-            "cumulative=True has its own model of the noise, so leave out noise, trials and weights."
+            Note(
+                "{option} has its own model of the noise, so leave out noise, trials and weights.",
+                option=Option("cumulative"),
+            )
         )
     name = noise or ("poisson" if cumulative else "constant" if trials is None else "binomial")
     if name not in NOISES:
         raise InputError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
     if NOISES[name].has_trials != (trials is not None) or (trials is not None and weights is not None):
-        raise InputError("Binomial noise takes the counts as y and their totals as trials=, and no weights.")
+        sentence = "Binomial noise takes the counts as y and their totals as {option}, and no weights."
+        raise InputError(Note(sentence, option=Option("trials", "")))
     return NOISES[name]
 
 
@@ -51,7 +56,12 @@ def one_series(
     if not cumulative and not noise.allows(y)[used].all():
         position = (used & ~noise.allows(y)).argmax()
         raise InputError(
-            f"{noise.name.capitalize()} noise needs {noise.needs}, but y at position {position} is not."
+            Note(
+                "{kind} noise needs {needs}, but y {place} is not.",
+                kind=noise.name.capitalize(),
+                needs=noise.needs,
+                place=Place([position]),
+            )
         )
     return Readings(x, y[:, None], weights[:, None], noise, epoch).rows(used), used
 

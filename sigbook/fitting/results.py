@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .. import inputs
+from ..covariance import covariance_table
 from ..errors import InputError
 from ..kernels import Array
 from ..report import Report, Reported
@@ -87,6 +88,21 @@ class Result(Reported):
             weights = np.ones_like(y)
         return kept.noise.loglik(y, weights, self.deviance)
 
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, lower for a better model. A noise level that is estimated counts too."""
+        size = int(self._estimate.free.sum()) + (not self._estimate.problem.noise.counts)
+        return 2 * (size - self.loglik)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariances of the estimates, labelled as the rows of `to_frame` are."""
+        stderr = [error for _, error in self._values]
+        return covariance_table(self._estimate.errors.covariance[:, :, 0], stderr, self._index())
+
+    def _index(self) -> pd.Index:
+        raise NotImplementedError
+
     @quietly
     def _intervals(self, indices: Sequence[int], level: float) -> list[tuple[Any, Any]]:
         """These parameters' intervals, in the user's units. Those not yet known are sought together."""
@@ -100,6 +116,9 @@ class Result(Reported):
 
     def _profiles(self, indices: np.ndarray, level: float) -> Array:
         return Intervals(self._estimate, level).parameters(indices)
+
+    def _as_x(self, t: Array) -> Any:
+        return self._units.as_x(plain(self._units.unscaled("center", t)))
 
     def _written(self, index: int, value: float) -> Any:
         return self._units.as_x(float(value)) if self._estimate.kinds[index] == "center" else float(value)
@@ -115,8 +134,9 @@ class Result(Reported):
         ends = self._intervals(range(len(self._values)), level)
         return [(*values, *pair) for values, pair in zip(self._values, ends, strict=True)]
 
-    def _frame(self, index: pd.Index, level: float) -> pd.DataFrame:
-        return pd.DataFrame(self._rows(level), index, ["estimate", "stderr", "low", "high"])
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """One row for each parameter: estimate, stderr, low, high."""
+        return pd.DataFrame(self._rows(level), self._index(), ["estimate", "stderr", "low", "high"])
 
     @quietly
     def _report(self, names: Sequence[str]) -> Report:
@@ -150,9 +170,8 @@ class Fit(Result):
     def intervals(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         return dict(zip(self._names, self._intervals(range(len(self._names)), level), strict=True))
 
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """One row for each parameter: estimate, stderr, low, high."""
-        return self._frame(pd.Index(self._names, name="parameter"), level)
+    def _index(self) -> pd.Index:
+        return pd.Index(self._names, name="parameter")
 
     def report(self) -> Report:
         return self._report(self._names)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..curves import Curve
+from ..curves import Curve, Recentered
+from ..errors import InputError
 from ..kernels import Array
 from .estimate import Estimate, Settings, curve_problem
 from .formulas import ModelProblem, estimate_model
@@ -158,3 +159,18 @@ def difference(estimate: Estimate, slot: int, reference: int, independent: bool)
     low[slot], high[slot], box[:, slot] = -np.inf, np.inf, (-np.inf, np.inf)
     problem = replace(problem, low=low, high=high, layout=replace(problem.layout, relative=(slot, reference)))
     return estimate_model(estimate.pooled, problem, estimate.kinds, box, start, independent)
+
+
+def recentered(estimate: Estimate, level: float, independent: bool) -> Estimate:
+    """The same fit, with each center moved to where its curve has this level. That makes it an ECp."""
+    problem, start = estimate.problem, estimate.best.params.copy()
+    assert isinstance(problem, GroupsProblem)
+    rates, centers, *shapes = problem.layout.slots[2:]
+    if centers[0] == centers[-1] or np.isfinite([problem.low[centers], problem.high[centers]]).any():
+        raise InputError(
+            "With shared parameters, an ECp's interval needs centers that are separate and unbounded."
+        )
+    place = problem.curve.inverse(np.full((len(centers), 1), level), [start[slots] for slots in shapes])
+    start[centers] += place / start[rates]
+    problem = replace(problem, curve=Recentered(problem.curve.g, level=level))
+    return estimate_model(estimate.pooled, problem, estimate.kinds, estimate.box, start, independent)

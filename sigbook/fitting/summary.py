@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..notes import Detail, Note, Option, Place
 from ..report import Report, explain, number
 from .estimate import Estimate
 from .verdict import STATUSES
@@ -114,8 +115,10 @@ def _notes(estimate: Estimate, counts: Counts) -> list[str]:
         rows = "1 row was" if counts.missing == 1 else f"{counts.missing} rows were"
         notes.append(f"{rows} left out for a missing value or a weight of zero.")
     if counts.outliers:
-        listed = ", ".join(map(str, counts.outliers[:10])) + (", …" if len(counts.outliers) > 10 else "")
-        notes.append(f"Left out as outliers: {len(counts.outliers)} (at position {listed}, counting from 0).")
+        place = Place(counts.outliers, ", counting from 0")
+        notes.append(
+            Note("Left out as outliers: {count} ({place}).", count=len(counts.outliers), place=place)
+        )
     excess = number(float((errors.dispersion * estimate.cost_unit).item()), 2)
     if problem.totals:
         notes.append(
@@ -128,12 +131,14 @@ def _notes(estimate: Estimate, counts: Counts) -> list[str]:
     if errors.correlation[0]:
         outcome = "withheld" if np.isnan(errors.inflation[0]) else "widened to allow for it"
         could_be_totals = (np.diff(problem.y[:, 0]) >= 0).mean() > 0.9
-        notes.append(
-            f"Neighbouring residuals are correlated ({errors.correlation[0]:.2f}), so errors and intervals "
-            f"are {outcome}. This curve may be the wrong shape, or the readings may drift."
-            + " If y is a running total, fit it with cumulative=True."
-            * bool(could_be_totals)
+        sentence = (
+            "Neighbouring residuals are correlated{size}, so errors and intervals are {outcome}. "
+            "This curve may be the wrong shape, or the readings may drift."
         )
+        if could_be_totals:
+            sentence += " If y is a running total, fit it with {option}."
+        size = Detail(f" ({errors.correlation[0]:.2f})")
+        notes.append(Note(sentence, size=size, outcome=outcome, option=Option("cumulative")))
     elif errors.df[0] <= 0:
         notes.append("There are no more points than parameters, so nothing is known of the noise.")
     return notes

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..covariance import covariance_table
 from ..errors import InputError
 from ..fitting import plots
 from ..fitting.estimate import Settings
@@ -66,6 +67,14 @@ class MixedFit(Reported):
         }
         self.stderr, self.spread, self.correlation = self._variability(variation)
         self._correlated = variation.correlated
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariances of the estimates in `params`, not those between individuals."""
+        found, space = self._found, self._found.panel.space
+        root = np.zeros((len(self.params), found.root.shape[1]))
+        root[space.free] = np.sign(space.params(found.mean[:, None])[1]) * found.root
+        return covariance_table(root @ root.T, list(self.stderr.values()), list(self.params))
 
     def _variability(self, variation: Variation) -> tuple[dict[str, float], dict[str, float], pd.DataFrame]:
         """The standard errors, the spreads and their correlations, in the user's units."""

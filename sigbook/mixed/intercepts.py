@@ -90,6 +90,7 @@ class InterceptEstimate:
     effects: Array  # τẑ for each group
     coefficients: Array  # the intercept first
     stderr: Array
+    root: Array  # R such that RRᵀ is the covariance of the coefficients
     spread: float
     cost: float
     status: str
@@ -113,10 +114,9 @@ def estimate_intercepts(likelihood: Intercepts, pooled: Estimate) -> InterceptEs
         status, spread, coefficients = "not converged", np.nan, coefficients * np.nan
     elif status == "ok" and not tau:
         status = "zero variance"
-    stderr = np.where(
-        np.isfinite(coefficients), np.hypot.reduce(to_original @ found.root[:-1], axis=1), np.nan
-    )
-    return InterceptEstimate(p, effects, coefficients, stderr, spread, found.cost, status)
+    root = to_original @ found.root[:-1]
+    stderr = np.where(np.isfinite(coefficients), np.hypot.reduce(root, axis=1), np.nan)
+    return InterceptEstimate(p, effects, coefficients, stderr, root, spread, found.cost, status)
 
 
 def _groups_separate(likelihood: Intercepts, p: Array, tau: float) -> bool:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from .. import inputs
 from ..activations import Floats, sigmoid
+from ..covariance import covariance_table
 from ..errors import InputError
+from ..regression.classifiers import most_probable
 from ..regression.maximum_likelihood import estimate
 from ..regression.observations import Observations, read
 from ..report import Report, Reported, number
@@ -45,6 +47,17 @@ class MixedLogisticRegression(Reported):
         self.n, self.dropped, self.points = float(trials.sum()), observations.dropped, points
         self.loglik = observations.log_orderings - found.cost
         self.aic = 2 * (len(found.p) + 1 - self.loglik)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariances of the intercept and the coefficients."""
+        root = self._found.root
+        return covariance_table(root @ root.T, self._found.stderr, ["intercept", *self.names])
+
+    def predict(self, X: Any, group: Any = None) -> np.ndarray:
+        """The more probable label for each row of X, or None for a row with a missing value."""
+        chance = np.asarray(self.predict_proba(X, group))
+        return most_probable(self.classes, np.array([1 - chance, chance]))
 
     def predict_proba(self, X: Any, group: Any = None) -> Floats:
         """The probability for each row of X: in a typical group, in one group, or in a group for each row."""

@@ -29,6 +29,7 @@ class MixedEstimate:
     units: Units
     mean: Array
     stderr: Array
+    root: Array  # R such that RRᵀ is the covariance of the estimate of `mean`
     covariance: Array  # between individuals
     points: Array  # a row for each individual
     scatter: float
@@ -68,7 +69,8 @@ def estimate_population(
         factor[index] *= not no_worse(mean, factor * (np.arange(len(mean)) != index)[:, None])
     points = population.modes(population.pack(mean, factor, nu)).points
 
-    stderr = np.linalg.norm(found.root[: len(mean)], axis=1)
+    root = found.root[: len(mean)]
+    stderr = np.linalg.norm(root, axis=1)
     status, lost = _verdict(start, names, mean, stderr, points, found.converged)
     if status == "ok":
         status = _edge(factor[varies])
@@ -78,6 +80,7 @@ def estimate_population(
         start.units,
         mean,
         stderr,
+        root,
         factor @ factor.T,
         points,
         scatter,

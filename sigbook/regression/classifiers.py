@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri, xlogy
 
 from ..activations import sigmoid, sigmoid_derivative, softmax
+from ..covariance import covariance_table
 from ..errors import InputError
 from ..inputs import check_level
 from ..report import Report, Reported, number
@@ -82,9 +84,7 @@ class Regression(Reported):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable label for each row of X, or None for a row with a missing value."""
-        logits = self._estimate.logits(self._matrix(X))
-        labels, missing = self.classes[logits.argmax(axis=0)], np.isnan(logits).any(axis=0)
-        return np.where(missing, np.array(None), labels) if missing.any() else labels
+        return most_probable(self.classes, self._estimate.logits(self._matrix(X)))
 
     def _report(self, subject: str, table: list[list[str]]) -> Report:
         verdict = {"separated": "the classes are separated", "collinear": "some columns are collinear"}
@@ -116,6 +116,12 @@ class Regression(Reported):
         if self.dropped:
             notes.append(f"Rows left out for a missing value: {self.dropped}.")
         return Report(headline, table, notes)
+
+
+def most_probable(classes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The class with the highest score in each column, or None where the scores are missing."""
+    labels, missing = classes[scores.argmax(axis=0)], np.isnan(scores).any(axis=0)
+    return np.where(missing, np.array(None), labels) if missing.any() else labels
 
 
 def _listed(names: list[str]) -> str:
@@ -151,6 +157,12 @@ class LogisticRegression(Regression):
     def intercept_stderr(self) -> float:
         """The standard error of `intercept`."""
         return float(self._estimate.stderr[1, 0])
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariances of the intercept and the coefficients."""
+        root = self._estimate.coefficient_root[len(self._terms) :]
+        return covariance_table(root @ root.T, self._estimate.stderr[1], self._terms)
 
     @property
     def odds_ratios(self) -> np.ndarray:
@@ -231,6 +243,13 @@ class SoftmaxRegression(Regression):
     def intercept_stderr(self) -> np.ndarray:
         """The standard errors of `intercept`."""
         return self._estimate.stderr[:, 0]
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariances of the intercepts and the coefficients, labelled by class and term."""
+        root = self._estimate.coefficient_root
+        labels = pd.MultiIndex.from_product([self.classes, self._terms], names=["class", "term"])
+        return covariance_table(root @ root.T, self._estimate.stderr.ravel(), labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row for each row of X and a column for each class. A missing value gives a row of NaN."""

@@ -60,12 +60,15 @@ class Estimate:
         curvature, axes = np.linalg.eigh(bound.T @ hessian @ bound)
         return bound @ axes / np.sqrt(np.maximum(curvature, 1e-16 * curvature.max(initial=0)))
 
+    @property
+    def coefficient_root(self) -> np.ndarray:
+        """As `covariance_root`, with a row for each of `coefficients`."""
+        return np.kron(self.contrast, self.basis.to_original) @ self.covariance_root
+
     @cached_property
     def stderr(self) -> np.ndarray:
         """The standard error of each of `coefficients`, or NaN where that is not finite."""
-        spread = np.hypot.reduce(
-            np.kron(self.contrast, self.basis.to_original) @ self.covariance_root, axis=1
-        )
+        spread = np.hypot.reduce(self.coefficient_root, axis=1)
         return np.where(np.isfinite(self.coefficients), spread.reshape(self.coefficients.shape), np.nan)
 
     def logits(self, X: np.ndarray) -> np.ndarray:

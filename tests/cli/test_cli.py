@@ -222,3 +222,18 @@ def test_book_names_the_extra(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "jupyterlab", None)
     assert main(["book", str(tmp_path)]) == 2
     assert "[book]" in capsys.readouterr().err
+
+
+def test_a_name_that_reads_like_a_note_is_left_alone(run, saved):
+    x, names = np.tile(np.arange(10.0), 2), ["mirror=True", "at position 99"]
+    y = 10 * sb.sigmoid(x - np.repeat([4, 5], 10)) + np.random.default_rng(0).normal(0, 0.2, 20)
+    path = saved(pd.DataFrame({"x": x, "y": y, "name": np.repeat(names, 10)}))
+    text = str(run("fit", path, "--x", "x", "--y", "y", "--by", "name", "--share", "upper"))
+    assert all(f"center ({name})" in text for name in names)
+
+
+def test_one_note_speaks_for_many_curves_and_names_the_flag(run, saved):
+    random, x = np.random.default_rng(0), np.arange(60)
+    totals = {name: random.poisson(400 * sb.sigmoid_derivative((x - 30) / 6)).cumsum() for name in "ab"}
+    text = str(run("fit", saved(pd.DataFrame({"x": x} | totals)), "--x", "x"))
+    assert text.count("residuals are correlated, so") == text.count("fit it with --cumulative.") == 1

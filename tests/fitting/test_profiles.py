@@ -5,7 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from plain_profile import least_with_center, least_with_ec, least_with_rate
-from scipy.special import expit, stdtrit
+from scipy.optimize import least_squares
+from scipy.special import expit, logit, stdtrit
 
 import sigbook as sb
 
@@ -119,3 +120,38 @@ def test_the_memory_for_showing_groups_does_not_grow_as_their_cube():
         return size
 
     assert peak(24) < 3 * peak(8)
+
+
+@pytest.mark.parametrize("shared", [[], ["lower", "upper"], ["lower", "upper", "rate"]])
+@pytest.mark.parametrize("rate", [1.2, -1.2])
+def test_the_ec_of_a_group_has_the_interval_of_a_plain_profile(shared, rate):
+    x, second = np.log(np.r_[DOSES, DOSES]), np.repeat([False, True], 24)
+    y = 100 * expit(rate * (x - second)) + np.random.default_rng(1).normal(0, 4, 48)
+    fit = sb.fit_groups(np.exp(x), y, np.where(second, "b", "a"), "hill", shared=shared)
+    lower, upper = fit.params.loc["b", ["lower", "upper"]]
+    share = 0.9 if rate > 0 else 0.1
+    assert fit.predict(fit.ec(90, "b"), "b") == pytest.approx(lower + share * (upper - lower))
+
+    def residuals(params, ec):
+        a_lower, a_upper, a_rate, a_center, *own = params
+        b_lower, b_upper, b_rate = [*params[: len(shared)], *own]
+        a = a_lower + (a_upper - a_lower) * expit(a_rate * (x - a_center))
+        b = b_lower + (b_upper - b_lower) * expit(b_rate * (x - np.log(ec)) + logit(share))
+        return np.where(second, b, a) - y
+
+    start = [0, 100, rate, 0, *[0, 100, rate][len(shared) :]]
+    for end in fit.ec_interval(90, "b"):
+        rise = 2 * least_squares(residuals, start, args=[end]).cost - fit.rss
+        assert rise == pytest.approx(allowance(fit), rel=3e-3)
+    assert np.array(fit.ec_interval([50, 90], "b"))[:, 0] == pytest.approx(
+        fit.interval("center", "b"), rel=1e-3
+    )
+
+
+def test_the_ec_of_a_shared_center_has_a_value_but_no_interval():
+    x, groups = np.r_[DOSES, DOSES], np.repeat([1, 2], 24)
+    y = 100 * expit(groups * np.log(x)) + np.random.default_rng(1).normal(0, 1, 48)
+    fit = sb.fit_groups(x, y, groups, "hill", shared="center")
+    assert [fit.ec(90, group) for group in (1, 2)] == pytest.approx([9, 3], rel=0.1)
+    with pytest.raises(ValueError, match="separate and unbounded"):
+        fit.ec_interval(90, 1)
