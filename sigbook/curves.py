@@ -123,6 +123,16 @@ class Curve:
         """The u at which g(u) = level."""
         return crossing(lambda argument: self.evaluate(argument, shapes)[0], np.asarray(level), reach=32)
 
+    @cached_property
+    def heavy_tails(self) -> np.ndarray:
+        """Does g approach 0, and does it approach 1, as slowly as a power of u?
+
+        An exponential tail is within rounding of its plateau long before |u| = 10,000, and a power is not.
+        """
+        with np.errstate(all="ignore"):
+            far = self.evaluate(np.array([-1e4, 1e4]), [1.0] * len(self.shapes))[0]
+        return abs(far - [0, 1]) > 1e-13
+
     def _off_zero(self, shapes: Sequence[Any] | Array, least: float) -> list[Any]:
         """A formula such as Richards' is 0/0 at shape = 0, so its limit is taken from just beside it."""
         pairs = zip(self.shapes, shapes, strict=True)

@@ -62,7 +62,8 @@ class Intervals:
             return replace(problem, low=low, high=high)
 
         centers = s_curve & (kinds == "center")
-        found = self._find(hold, origin, gradients, limits, size, centers, is_center=centers)
+        light_tails = isinstance(problem, CurveProblem) and not problem.curve.heavy_tails.any()
+        found = self._find(hold, origin, gradients, limits, size, centers, can_run_off=centers & light_tails)
         values = self.estimate.verdict.values[indices, 0]
         endless = np.isinf(found) | (values == [[-np.inf], [np.inf]]) & ~np.isnan(found)
         return np.where(endless, beyond, found)
@@ -164,7 +165,7 @@ class Intervals:
         size: Array | float,
         slides: np.ndarray | bool,
         spread: Array | float = 0.0,
-        is_center: np.ndarray | bool = False,
+        can_run_off: np.ndarray | bool = False,
     ) -> Array:
         errors, sides = self.errors, np.array([[-1.0], [1.0]])
         if not np.isfinite(
@@ -182,7 +183,7 @@ class Intervals:
         least = 1e-3 * slides * (self.estimate.verdict.status > 0)
         usable = gradients.any(0) & (least < stride) & (stride < np.inf)
         stride = sides * np.where(usable, stride, 0.1 * size)
-        columns = np.broadcast_arrays(origin, stride, limits, allowance, size, slides, is_center)
+        columns = np.broadcast_arrays(origin, stride, limits, allowance, size, slides, can_run_off)
         ends = Ends(*(column.ravel() for column in columns))
         return find_ends(ends, hold, self.best, self._others, _has_receded).reshape(2, -1)
 

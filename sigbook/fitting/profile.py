@@ -30,7 +30,7 @@ class Ends(NamedTuple):
     allowance: Array
     size: Array  # the value at which the arsinh scale turns logarithmic
     slides: np.ndarray  # the quantity is a place on the x axis, which an S-curve's center tends to follow
-    is_center: np.ndarray  # it is the center, which can run off with a plateau at no further cost
+    can_run_off: np.ndarray  # a center can follow a receding plateau at no cost, if the tail is exponential
 
 
 def find_ends(
@@ -84,11 +84,11 @@ def find_ends(
         trusted = (low < secant) & (secant < high) & (round_ < 8 or round_ % 2 == 0)
         trial[which] = np.where(np.isinf(high), onward, np.where(trusted, secant, (low + high) / 2))
 
-        runaway = ends.is_center[which] & (side[which] * value(here) > 1) & receded(found.params)
+        runaway = ends.can_run_off[which] & (side[which] * value(here) > 1) & receded(found.params)
         endless = within & ((here >= reach[which]) | runaway)
         close = abs(root - 1) < 2e-4
         # A jump in the profile is usually a refit that got stuck. From so close by, it may not.
-        jump = ~close & (high - low < 1e-3 * low + 1e-13)
+        jump = ~close & (high - low < 1e-3 * np.minimum(low, 0.1) + 1e-13)
         again = which[jump & ~retried[which]]
         trial[again], outside[again] = 1.05 * outside[again], np.inf
         done = endless | close | (jump & retried[which])

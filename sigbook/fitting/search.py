@@ -109,13 +109,11 @@ def _try_tails(problem: CurveProblem, best: Best, tolerance: float) -> None:
     partial = abs(g[1] - g[0]) < 0.2
     if not partial.any() or np.isfinite([problem.low[2:4], problem.high[2:4]]).any():
         return
-    shapes = best.params[4:, :1].clip(0, 1)
-    far = problem.curve.evaluate(ends * 1e4, shapes)[0][:, 0]
     for index, curve in enumerate(TAILS):
         receding, bound = (1, problem.high[1]) if index == 0 else (0, problem.low[0])
         gap = g if index == 0 else 1 - g  # the distance from the plateau that stays
         which = np.flatnonzero(partial & (gap.min(0) < 0.7) & np.isinf(bound))
-        heavy = abs(far[index] - index) > 1e-13  # a tail like 1/u² has the line as its only such limit
+        heavy = problem.curve.heavy_tails[index]  # a tail like 1/u² has the line as its only such limit
         if not which.size or (heavy and problem.t[0, 0] == FAR):
             continue
         sign = np.where(best.params[2, which] < 0, -1.0, 1.0)

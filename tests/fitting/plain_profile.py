@@ -9,10 +9,15 @@ from scipy.optimize import least_squares, minimize_scalar
 from scipy.special import expit
 
 
-def costs(x, y, rate, center):
+def algebraic(u):
+    root = np.hypot(1, u)
+    return np.where(u < 0, 1 / (2 * root * (root + abs(u))), (1 + u / root) / 2)
+
+
+def costs(x, y, rate, center, shape=expit):
     """The least sum of squares at each rate and center. The curve may rise or fall."""
     u = np.multiply(rate, 1.0)[..., None] * (x - np.asarray(center)[..., None])
-    g = expit(np.where(u.mean(-1, keepdims=True) > 0, -u, u))  # whichever of g and 1 − g is small
+    g = shape(np.where(u.mean(-1, keepdims=True) > 0, -u, u))  # whichever of g and 1 − g is small
     g, y = g / (g.max(-1, keepdims=True) + 1e-300), y - y.mean()
     g = g - g.mean(-1, keepdims=True)
     return y @ y - (g @ y) ** 2 / np.maximum((g * g).sum(-1), 1e-20)
@@ -26,9 +31,9 @@ def least_along(cost, grid):
     return min(found.fun, values[best])
 
 
-def least_with_center(x, y, center):
+def least_with_center(x, y, center, shape=expit):
     log_rates = np.linspace(-6, 16, 1500) - np.log(np.ptp(x))
-    return least_along(lambda log_rate: costs(x, y, np.exp(log_rate), center), log_rates)
+    return least_along(lambda log_rate: costs(x, y, np.exp(log_rate), center, shape), log_rates)
 
 
 def least_with_rate(x, y, rate):

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from plain_profile import least_with_center, least_with_ec, least_with_rate
+from plain_profile import algebraic, least_with_center, least_with_ec, least_with_rate
 from scipy.optimize import least_squares
 from scipy.special import expit, logit, stdtrit
 
@@ -52,6 +52,20 @@ def test_intervals_match_a_plain_profile_whatever_the_status():
                 )
         assert fit.ec_interval(50) == pytest.approx(fit.interval("center"), rel=1e-3, abs=2e-3), seed
     assert statuses == {"ok", "step", "flat", "no lower plateau", "no upper plateau"}
+
+
+def test_the_center_of_a_curve_with_heavy_tails_has_the_interval_of_a_plain_profile():
+    for seed in range(100):
+        x, y = simulated(seed)
+        fit = sb.fit(x, y, "algebraic", independent=True)
+        for side, end in zip((-1, 1), fit.interval("center"), strict=True):
+            if end == fit.params["center"]:  # the verdict put it at infinity, and the interval follows
+                continue
+            inside = side * 1e3 if np.isinf(end) else end - side * 2e-3 * (1 + abs(end))
+            assert least_with_center(x, y, inside, algebraic) < fit.rss + 1.01 * allowance(fit), (seed, end)
+            if np.isfinite(end):
+                outside = least_with_center(x, y, end + side * 2e-3 * (1 + abs(end)), algebraic)
+                assert outside > fit.rss + 0.99 * allowance(fit), (seed, end)
 
 
 @pytest.mark.parametrize("percent", [10, 50, 90])
