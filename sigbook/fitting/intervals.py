@@ -20,6 +20,7 @@ from .estimate import Estimate
 from .problem import FAR, Problem, Solution, dot
 from .profile import Ends, find_ends
 from .projection import CurveProblem
+from .refits import Refitter
 from .search import MANY_POINTS
 from .starts import best_of_each_level, binned
 
@@ -185,7 +186,7 @@ class Intervals:
         stride = sides * np.where(usable, stride, 0.1 * size)
         columns = np.broadcast_arrays(origin, stride, limits, allowance, size, slides, can_run_off)
         ends = Ends(*(column.ravel() for column in columns))
-        return find_ends(ends, hold, self.best, self._others, _has_receded).reshape(2, -1)
+        return find_ends(ends, Refitter(hold, self.best, self._others)).reshape(2, -1)
 
     @cached_property
     def _threshold(self) -> float:
@@ -226,7 +227,3 @@ class Intervals:
             side = int(origin[rate][0] < 0)
             if beyond[0, rate] < 0 < beyond[1, rate]:
                 limits[side, rate], beyond[side, rate] = 1e-4 * np.sign(origin[rate]), 0
-
-
-def _has_receded(params: Array) -> np.ndarray:
-    return abs(params[:2]).max(0) > INFINITE / 10
