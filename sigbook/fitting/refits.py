@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import Array
-from .problem import Problem, Solution
+from .problem import FAR, Problem, Solution
 from .projection import CurveProblem
 
 RATE, CENTER = 2, 3  # rows of an S-curve's parameters
@@ -19,6 +19,7 @@ ACCURACY = 3e-5  # of a refit's cost, as a share of the allowance: well within w
 STEPS = 40  # few, since the next round goes on from where this one stops
 # A step has no slope for the solver to follow. So a refit also looks at curves this many times as steep.
 STEEPER = 3.0 ** np.arange(-12, 5)
+SOFT = 6.0  # a curve whose u changes so much between two x is clear of its plateaus at both
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Refitter:
         return abs(params[:2]).max(0) > RECEDED
 
     def _starts(self, values: Array, which: np.ndarray, near: Array, shift: Array) -> list[Array]:
-        """The near curves as they are, then slid along x, then from another valley, then at another rate."""
+        """The near curves, the same slid along x, curves from another valley, and curves of other rates."""
         starts = [near]
         if shift.any():
             slid = near.copy()
@@ -56,6 +57,9 @@ class Refitter:
             ladder = _turned(held, near).repeat(len(STEEPER), 1)
             ladder[RATE] *= np.tile(STEEPER, len(which))
             starts.append(self._cheapest(values, which, ladder))
+            softened = _softened(held, near)
+            if (softened != near).any():
+                starts.append(softened)
         return starts
 
     def _cheapest(self, values: Array, which: np.ndarray, curves: Array) -> Array:
@@ -74,3 +78,20 @@ def _turned(problem: CurveProblem, curves: Array) -> Array:
     turned = curves.copy()
     turned[RATE], turned[CENTER] = allowed, pivot + (center - pivot) * np.where(allowed, rate / allowed, 1)
     return turned
+
+
+def _softened(problem: CurveProblem, curves: Array) -> Array:
+    """These curves, with any that jumps between two x made to bend gently between them."""
+    t = np.delete(problem.t[:, 0], problem.constraints)
+    t = t[t > FAR]
+    if len(t) < 2:
+        return curves
+    after = np.searchsorted(t, curves[CENTER]).clip(1, len(t) - 1)
+    gap, middle = t[after] - t[after - 1], (t[after] + t[after - 1]) / 2
+    jumps = (abs(curves[RATE]) * gap > 2 * SOFT) & (abs(curves[CENTER] - middle) <= gap / 2)
+    softened = curves.copy()
+    softened[RATE, jumps], softened[CENTER, jumps] = (
+        (np.sign(curves[RATE]) * SOFT / gap)[jumps],
+        middle[jumps],
+    )
+    return softened

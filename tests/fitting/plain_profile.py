@@ -53,3 +53,19 @@ def least_with_ec(x, y, share, place, start):
 
     starts = start, (start[0] / 2, 0.1), (start[0] * 3, 5)
     return min(2 * least_squares(residuals, each, bounds=(1e-9, np.inf)).cost for each in starts)
+
+
+def least_with_plateau(x, y, name, value):
+    """The other plateau is a regression. The best few of a grid of rates and centers are then refined."""
+    side = 1 if name == "lower" else -1
+
+    def residuals(rate, center):
+        g = expit(rate * (x - center))
+        height = (g * (y - value)).sum(-1, keepdims=True) / ((g * g).sum(-1, keepdims=True) + 1e-300)
+        return y - value - side * np.maximum(side * height, 0) * g
+
+    rates = np.outer([-1, 1], np.geomspace(0.01, 60, 50)).ravel()
+    centers = np.r_[np.linspace(-3, 4, 60), np.linspace(0, 1, 100)] * x.max()
+    grid = (residuals(rates[:, None, None], centers[:, None]) ** 2).sum(-1)
+    starts = [(rates[row], centers[grid[row].argmin()]) for row in np.argsort(grid.min(1))[[0, 3, 10]]]
+    return min(2 * least_squares(lambda params: residuals(*params), start).cost for start in starts)

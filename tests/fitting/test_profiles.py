@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from plain_profile import algebraic, least_with_center, least_with_ec, least_with_rate
+from plain_profile import algebraic, least_with_center, least_with_ec, least_with_plateau, least_with_rate
 from scipy.optimize import least_squares
 from scipy.special import expit, logit, stdtrit
 
@@ -52,6 +52,20 @@ def test_intervals_match_a_plain_profile_whatever_the_status():
                 )
         assert fit.ec_interval(50) == pytest.approx(fit.interval("center"), rel=1e-3, abs=2e-3), seed
     assert statuses == {"ok", "step", "flat", "no lower plateau", "no upper plateau"}
+
+
+@pytest.mark.parametrize("seed", [*range(20), 33, 124, 174, 190, 197])  # the last five are steps
+def test_plateaus_have_the_intervals_of_a_plain_profile(seed):
+    x, y = simulated(seed)
+    fit = sb.fit(x, y, independent=True)
+    for name in "lower", "upper":
+        for side, end in zip((-1, 1), fit.interval(name), strict=True):
+            if np.isfinite(end):
+                step = side * 2e-3 * max(abs(end - 50), 50)
+                inside, outside = (least_with_plateau(x, y, name, at) for at in (end - step, end + step))
+                assert inside - fit.rss < 1.002 * allowance(fit) and outside - fit.rss > 0.998 * allowance(
+                    fit
+                )
 
 
 def test_the_center_of_a_curve_with_heavy_tails_has_the_interval_of_a_plain_profile():
