@@ -9,7 +9,7 @@ from sigbook.proofs import ProofError
 SHOWN_WITH = {
     "generalised_stationary_point": r"\text{for all }x",
     "middle_inverse_kernel": r"A\text{ invertible}",
-    "assumed_start_square": r"\text{Suppose}\; && (a + b)^{2}",
+    "assumed_start_square": r"\text{Suppose } && (a + b)^{2}",
     "display_log_base": r"\log_{2} 8",
     "display_derivative_scope_square": r"\left(\frac{d}{dx}\left(x^{2}\right)\right)\,x",
     "display_subs_scope": r"x\,\left[1 + x\right]_{x=0}",

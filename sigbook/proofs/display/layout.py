@@ -144,7 +144,7 @@ def _step(row: str, why: str, is_beside: bool, indent: str) -> list[str]:
 def deduction(supposed: Hypothesis, lines: list[Line], given: Given) -> Shown:
     """Rows of relations, the first of which is supposed, and each of which follows from the one above."""
     steps, scope = [supposed.relation, *(line.content for line in lines)], for_all(supposed, given)
-    leads = [r"\text{Suppose}\;", *[r"\Rightarrow"] * len(lines)]
+    leads = [r"\text{Suppose }", *[r"\Rightarrow"] * len(lines)]
     lefts = [latex(step.lhs) for step in steps]
     rights = [f"{SIGNS[step.rel_op]} {latex(step.rhs)}" for step in steps]
     reasons = [scope.latex and small(scope.latex), *(line.reason and prose(line.reason) for line in lines)]
