@@ -202,11 +202,9 @@ def as_curve(curve: str | Curve | sp.Expr, log_x: bool = False, mirror: bool = F
     elif isinstance(curve, str) and curve.lower() in CURVES:
         curve = CURVES[curve.lower()]
     elif not isinstance(curve, Curve):
-        sentence, other = (
-            "Unknown curve {curve!r}. Choose from {names}{other}.",
-            ", or give a SymPy expression",
-        )
-        raise InputError(Note(sentence, curve=curve, names=", ".join(CURVES), other=ForPython(other)))
+        sentence = "Unknown curve {curve!r}. Choose from {names}{other}."
+        other = ForPython(", or give a SymPy expression")
+        raise InputError(Note(sentence, curve=curve, names=", ".join(CURVES), other=other))
     if log_x and not curve.log_x:
         curve = replace(curve, log_x=True)
     return curve.mirrored() if mirror else curve

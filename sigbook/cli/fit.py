@@ -47,15 +47,16 @@ def run(flags: Namespace) -> None:
     if flags.share:
         shared = ",".join(flags.share).lower().replace(",", " ").split()
         joint, places = _fit_together(series, shared, options, table)
-        wording = Wording(table, places)
-        notes = "\n".join(output.remarks(joint, wording))
+        report = Wording(table, places).report(joint.report())
+        notes = "\n".join(output.remarks(joint, report))
         records = output.joint_records(joint, [*shared, *options["fixed"]])
         records = {name: record | {"note": notes} for name, record in records.items()}
-        text = output.joint_report(joint, records, wording)
+        text = output.joint_report(joint, records, report)
     else:
         records = {}
         for name, result in fits.items():
-            notes = "\n".join(output.remarks(result, Wording(table, series[name].places)))
+            report = Wording(table, series[name].places).report(result.report())
+            notes = "\n".join(output.remarks(result, report))
             records[name] = output.record(result) | {"note": notes}
     records |= {name: {"status": "error", "note": error} for name, error in errors.items()}
     records = {name: records[name] for name in curves}

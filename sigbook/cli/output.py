@@ -20,9 +20,8 @@ def record(fit: Fit) -> Record:
     return {"status": fit.status, **estimates, "rss": fit.rss, "n": fit.n}
 
 
-def remarks(fit: Fit | GroupsFit, wording: Wording) -> list[str]:
-    """What the report says besides its numbers."""
-    report = wording.report(fit.report())
+def remarks(fit: Fit | GroupsFit, report: Report) -> list[str]:
+    """What the fit's report says besides its numbers."""
     said = [report.headline] * (fit.status != "ok") + list(report.notes[1:])
     if held := getattr(fit, "at_bound", ()):
         said.append(f"At a bound: {', '.join(held)}.")
@@ -42,8 +41,8 @@ def joint_records(fit: GroupsFit, shared: list[str]) -> dict[str, Record]:
     return records
 
 
-def joint_report(fit: GroupsFit, records: dict[str, Record], wording: Wording) -> str:
-    lines = [repr(wording.report(fit.report()))]
+def joint_report(fit: GroupsFit, records: dict[str, Record], report: Report) -> str:
+    lines = [repr(report)]
     for group, one in records.items():
         if "ratio" in one["params"]:
             ratio, low, high = map(number, (one["params"]["ratio"], *one["intervals"]["ratio"]))
@@ -58,9 +57,11 @@ def as_table(records: dict[str, Record], fits: dict[str, Fit], wordings: dict[st
     for curve, one in records.items():
         cells = [""] * len(names)
         if curve in fits:
-            report = fits[curve].report().table[1:]
-            cells = [f"{value} ({interval})" if interval else value for _, value, _, interval in report]
-            for remark in remarks(fits[curve], wordings[curve]):
+            report = wordings[curve].report(fits[curve].report())
+            cells = [
+                f"{value} ({interval})" if interval else value for _, value, _, interval in report.table[1:]
+            ]
+            for remark in remarks(fits[curve], report):
                 remarked.setdefault(remark, []).append(curve)
         rows.append([curve, one["status"], *cells])
     good = sum(one["status"] == "ok" for one in records.values())

@@ -13,5 +13,6 @@ How a curve is found, in the order in which to read it, after `sigbook.levenberg
     verdict                do the data determine it?
     noise, standard_errors how the readings scatter, and what that does to the parameters
     estimate               calls those in turn
+    refits                 the best curve with one quantity held
     profile, intervals     how far can each quantity move?
 """

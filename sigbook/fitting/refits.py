@@ -90,8 +90,6 @@ def _softened(problem: CurveProblem, curves: Array) -> Array:
     gap, middle = t[after] - t[after - 1], (t[after] + t[after - 1]) / 2
     jumps = (abs(curves[RATE]) * gap > 2 * SOFT) & (abs(curves[CENTER] - middle) <= gap / 2)
     softened = curves.copy()
-    softened[RATE, jumps], softened[CENTER, jumps] = (
-        (np.sign(curves[RATE]) * SOFT / gap)[jumps],
-        middle[jumps],
-    )
+    softened[RATE, jumps] = (np.sign(curves[RATE]) * SOFT / gap)[jumps]
+    softened[CENTER, jumps] = middle[jumps]
     return softened

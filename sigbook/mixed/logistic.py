@@ -61,9 +61,7 @@ class MixedLogisticRegression(Reported):
 
     def predict_proba(self, X: Any, group: Any = None) -> Floats:
         """The probability for each row of X: in a typical group, in one group, or in a group for each row."""
-        matrix = self._columns.matrix(X)
-        if np.isinf(matrix).any():
-            raise InputError("X holds an infinite value.")
+        matrix = self._columns.finite_matrix(X)
         effects = (
             0 if group is None else self._found.effects[find_labels(self.effects.index, group, len(matrix))]
         )

@@ -76,15 +76,9 @@ class Regression(Reported):
     def _terms(self) -> list[str]:
         return ["intercept", *self.names]
 
-    def _matrix(self, X: Any) -> np.ndarray:
-        matrix = self._columns.matrix(X)
-        if np.isinf(matrix).any():
-            raise InputError("X holds an infinite value.")
-        return matrix
-
     def predict(self, X: Any) -> np.ndarray:
         """The most probable label for each row of X, or None for a row with a missing value."""
-        return most_probable(self.classes, self._estimate.logits(self._matrix(X)))
+        return most_probable(self.classes, self._estimate.logits(self._columns.finite_matrix(X)))
 
     def _report(self, subject: str, table: list[list[str]]) -> Report:
         verdict = {"separated": "the classes are separated", "collinear": "some columns are collinear"}
@@ -176,14 +170,14 @@ class LogisticRegression(Regression):
         logits = (
             fitted.logits(self._estimate.p, slice(None))
             if X is None
-            else self._estimate.logits(self._matrix(X))
+            else self._estimate.logits(self._columns.finite_matrix(X))
         )
         slope = np.average(sigmoid_derivative(logits[1]), weights=fitted.weights if X is None else None)
         return np.where(np.isfinite(self.coef), self.coef, np.nan) * slope
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of `classes[1]` for each row of X, or NaN for a row with a missing value."""
-        return sigmoid(self._estimate.logits(self._matrix(X))[1])
+        return sigmoid(self._estimate.logits(self._columns.finite_matrix(X))[1])
 
     def band(self, X: Any, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """A confidence interval for each probability, from the standard error of its logit.
@@ -191,7 +185,7 @@ class LogisticRegression(Regression):
         Both ends are NaN unless `status` is "ok".
         """
         check_level(level)
-        design = self._estimate.basis.design(self._matrix(X))
+        design = self._estimate.basis.design(self._columns.finite_matrix(X))
         spread = (
             np.linalg.norm(design.T @ self._estimate.covariance_root, axis=1)
             if self.status == "ok"
@@ -253,7 +247,7 @@ class SoftmaxRegression(Regression):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row for each row of X and a column for each class. A missing value gives a row of NaN."""
-        return softmax(self._estimate.logits(self._matrix(X)), axis=0).T
+        return softmax(self._estimate.logits(self._columns.finite_matrix(X)), axis=0).T
 
     def report(self) -> Report:
         """The verdict and, unless there are more than 60, the coefficients."""

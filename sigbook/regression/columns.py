@@ -87,6 +87,13 @@ class Columns:
             )
         return names
 
+    def finite_matrix(self, X: Any) -> np.ndarray:
+        """As `matrix`, for rows at which to predict. They may hold missing values, but no infinite one."""
+        matrix = self.matrix(X)
+        if np.isinf(matrix).any():
+            raise InputError("X holds an infinite value.")
+        return matrix
+
     def matrix(self, X: Any, rows: Any = slice(None)) -> np.ndarray:
         """X as floats, with NaN for what is missing. A table is read by name, and an array by position."""
         table = _table(X)

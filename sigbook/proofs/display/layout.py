@@ -72,9 +72,11 @@ def _rows(statements: list[Words], claims: Sequence[sp.Rel] = ()) -> list[str]:
     return [latex(claims[0].lhs), rf"\quad {SIGNS[claims[0].rel_op]} {latex(claims[0].rhs)}"]
 
 
-def _with_provisos(rows: list[str], statements: list[Words], conditions: list[Words]) -> tuple[str, str]:
+def _with_provisos(
+    rows: list[str], statements: list[Words], conditions: list[Words], lead: str = "for "
+) -> tuple[str, str]:
     """The LaTeX and the plain text of some rows, with the conditions beside them if there is room."""
-    below, proviso = _for(conditions, lead="with " if statements[0].text.startswith("Suppose") else "for ")
+    below, proviso = _for(conditions, lead=lead)
     if len(rows) == len(below) == 1 and width(rows[0]) + width(below[0]) + 4 <= PAGE:
         rows, below = [rf"{rows[0]} \qquad {below[0]}"], []
     whole = aligned([f"& {row}" for row in rows + below]) if len(rows + below) > 1 else rows[0]
@@ -99,9 +101,8 @@ def definitions(equations: list[sp.Rel], given: Given) -> Shown:
 def suppositions(supposed: Given, given: Given) -> Shown:
     claims, (first, *others) = [each.relation for each in supposed], stated(supposed, given)
     words = [phrase("Suppose ", first), *others]
-    return Shown(
-        claims[-1], *_with_provisos(_rows(words), words, provisos(claims, given)), Decision("supposed")
-    )
+    shown = _with_provisos(_rows(words), words, provisos(claims, given), lead="with ")
+    return Shown(claims[-1], *shown, Decision("supposed"))
 
 
 def trial(claims: list[sp.Rel], given: Given) -> Shown:
@@ -191,7 +192,8 @@ def verdict(claim: Claim, decision: Decision, heading: str = "") -> Shown:
     rows[:1] = [rf"{title} \quad {rows[0]}"] if len(heading) + width(rows[0]) <= PAGE else [title, rows[0]]
     plain = [f"{heading}: {text(claim.relation)}   {proviso}".strip()]
     if decision.status == "refuted":
-        rows, plain = [*rows, evidence(decision).latex], [*plain, evidence(decision).text]
+        found = evidence(decision)
+        rows, plain = [*rows, found.latex], [*plain, found.text]
     elif decision.status == "undecided":
         remark = decision.remark or "Neither a proof nor a counterexample was found."
         rows, plain = [*rows, *sentences(remark)], [*plain, remark]
