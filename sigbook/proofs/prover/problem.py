@@ -154,6 +154,11 @@ class Problem:
 
     # For all k
 
+    def _free_subscripts(self) -> set[sp.Expr]:
+        """The subscripts that the claim uses, other than those over which a sum runs."""
+        free = self.sides.free_symbols
+        return {part for each in _entries(self.sides) for part in each.args if part.free_symbols <= free}
+
     def _at_other_subscripts(self, statement: Statement) -> Iterator[Statement]:
         """Repeat, where it is needed, a hypothesis such as a recurrence that gives no entry outright."""
         general, entries = statement.expression.free_symbols & self.every, _entries(statement.expression)
@@ -167,12 +172,7 @@ class Problem:
             index
         )
         offsets = {part - index for each in entries for part in each.args if (part - index).is_Integer}
-        used = {
-            part
-            for each in _entries(self.sides)
-            for part in each.args
-            if part.free_symbols <= self.sides.free_symbols
-        }
+        used = self._free_subscripts()
         for value in sorted({part - offset for part in used for offset in offsets}, key=sp.default_sort_key):
             if is_only_a_subscript or declared(value) <= declared(index):
                 yield statement.where(index, value)
@@ -208,15 +208,9 @@ class Problem:
             )
 
         unlike = [each.expression for each in self.hypotheses if 0 not in each.signs]
-        subscripts = {
-            part
-            for each in _entries(self.sides)
-            for part in each.args
-            if part.free_symbols <= self.sides.free_symbols
-        }
         others = [
             part
-            for part in subscripts
+            for part in self._free_subscripts()
             if (part - left_out).is_nonzero or part - left_out in unlike or left_out - part in unlike
         ]
         added = [Statement(copied(each.expression, index), each.signs) for each in guarded]
