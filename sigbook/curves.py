@@ -20,6 +20,9 @@ from .notes import ForPython, Note
 u = sp.Symbol("u", real=True)
 shape = sp.Symbol("shape", nonnegative=True)
 COMMON = ("lower", "upper", "rate", "center")
+# Where they stand in an array of parameters. Any shape parameters come after them.
+LOWER, UPPER, RATE, CENTER = range(len(COMMON))
+PLATEAUS, SHAPES = slice(None, RATE), slice(len(COMMON), None)
 
 
 @np.errstate(all="ignore")

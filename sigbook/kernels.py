@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sympy.codegen.numpy_nodes import logaddexp
 
 Array = NDArray[np.float64]
+TINY = 1e-300  # stands in for a divisor of 0, so that 0/0 comes out as 0
 
 
 def without_overflow(formula: sp.Expr) -> sp.Expr:
