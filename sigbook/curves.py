@@ -150,40 +150,6 @@ class Curve:
         return float(reaches[np.isfinite(np.broadcast_arrays(*outputs)).all((0, 1)).argmax()] / 2)
 
 
-@dataclass(frozen=True)
-class Recentered(Curve):
-    """The same shape, moved along so that it has this level at u = 0. The center is then an ECp."""
-
-    level: float = 0.5
-
-    def evaluate(
-        self, argument: Array, shapes: Sequence[Any] | Array = (), slope: bool = True
-    ) -> list[Array]:
-        return self._unmoved.evaluate(argument + self._place(shapes), shapes, slope)
-
-    def shape_derivatives(self, argument: Array, shapes: Sequence[Any] | Array) -> list[Array]:
-        """A change of shape also moves the place, by −(∂g/∂shape)/(∂g/∂u) there."""
-        if not self.shapes:
-            return []
-        curve, place = self._unmoved, self._place(shapes)
-        slopes = curve.evaluate(argument + place, shapes)[1] / curve.evaluate(place, shapes)[1]
-        here, there = (curve.shape_derivatives(at, shapes) for at in (argument + place, place))
-        return [change - slopes * change_there for change, change_there in zip(here, there, strict=True)]
-
-    @cached_property
-    def _unmoved(self) -> Curve:
-        return Curve(self.g)
-
-    @cached_property
-    def _fixed_place(self) -> Array:
-        return self._unmoved.inverse(self.level)
-
-    def _place(self, shapes: Sequence[Any] | Array) -> Array:
-        if not self.shapes:
-            return self._fixed_place
-        return self._unmoved.inverse(np.full(np.shape(shapes[0]), self.level), shapes)
-
-
 _logistic = 1 / (1 + sp.exp(-u))
 CURVES: dict[str, Curve] = {
     curve.name: curve

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..files.table import some
-from ..fitting.groups import GroupsFit
+from ..fitting.groups_result import GroupsFit
 from ..fitting.results import Fit
 from ..report import Report, number
 from .wording import Wording

@@ -5,26 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sympy as sp
 
 from .. import inputs
-from ..curves import Curve, crossing
+from ..curves import crossing
 from ..errors import InputError
 from ..kernels import Array
 from .batches import estimate_columns
 from .estimate import Estimate, Settings
-from .intervals import Intervals
+from .naming import Question, effective, question
+from .quantities import Crossing
 from .resampling import resample
 from .results import Fit, Source, quietly
 
-
-def place_of_ec(curve: Curve, params: Array, percent: Any) -> tuple[Array, Array]:
-    """The scaled x of an ECp, and how far up the curve that is."""
-    share = inputs.numbers(percent, "percent") / 100
-    if not ((share > 0) & (share < 1)).all():
-        raise InputError(f"An ECp needs a percentage between 0 and 100, such as 50, not {percent!r}.")
-    rate, center, *shapes = params[2:]
-    level = share if rate > 0 else 1 - share
-    return center + curve.inverse(level, shapes) / rate, level
+REACH = 12  # a crossing is sought out to ±sinh(12), which is 80,000 times the data's half range
 
 
 class CurveFit(Fit):
@@ -39,15 +33,15 @@ class CurveFit(Fit):
     def _crossing(self, y: Any) -> Array:
         """The scaled x at which the curve passes y, by bisection, since it may be one of the limits."""
         y = inputs.numbers(y, "y")
-        direction = np.sign(np.diff(self._curve(np.array([-1e6, 1e6]))))[0]
-        t = crossing(lambda t: direction * self._curve(t), direction * y, reach=12)
+        first, last = self._curve(np.sinh([-REACH, REACH]))
+        direction = np.sign(last - first)
+        t = crossing(lambda t: direction * self._curve(t), direction * y, REACH)
         # The solver's curve through a step or through noise is one of many that fit equally well.
         known = self.status not in ("step", "flat", "too few distinct x")
-        inside = direction * (self._curve(t * 0 - 1e6) - y) < 0
-        return np.where(known & inside & (direction * (self._curve(t * 0 + 1e6) - y) > 0), t, np.nan)
+        return np.where(known & (min(first, last) < y) & (y < max(first, last)), t, np.nan)
 
-    def _place(self, percent: Any) -> tuple[Array, Array]:
-        return place_of_ec(self.curve, self._estimate.best.params[:, 0], percent)
+    def _question(self, name: str | sp.Expr) -> Question:
+        return question(name, self._names, self._estimate, self.curve)
 
     @quietly
     def inverse(self, y: Any) -> Any:
@@ -62,7 +56,7 @@ class CurveFit(Fit):
         t = self._crossing(y)
         ends, reached = np.full((2, *t.shape), np.nan), np.isfinite(t)
         if reached.any():
-            ends[:, reached] = Intervals(self._estimate, level).crossings(t[reached], readings)
+            ends[:, reached] = self._ends(Crossing.near(self._estimate, t[reached]), level, readings)
         return self._as_x(ends[0]), self._as_x(ends[1])
 
     @quietly
@@ -73,16 +67,15 @@ class CurveFit(Fit):
         """
         if absolute:
             return self.inverse(self._response(percent))
-        return self._as_x(self._place(percent)[0] * (1 if self.status == "ok" else np.nan))
+        return self._as_x(effective(self.curve, percent).reported(self._estimate).reshape(np.shape(percent)))
 
     @quietly
     def ec_interval(self, percent: Any, level: float = 0.95, absolute: bool = False) -> tuple[Any, Any]:
         """(low, high) for `ec`."""
         if absolute:
             return self.inverse_interval(self._response(percent), level)
-        t, share = self._place(percent)
-        low, high = Intervals(self._estimate, level).fractions(np.ravel(t), np.ravel(share))
-        return self._as_x(low.reshape(np.shape(t))), self._as_x(high.reshape(np.shape(t)))
+        low, high = self._ends(effective(self.curve, percent), level).reshape(2, *np.shape(percent))
+        return self._as_x(low), self._as_x(high)
 
     def _response(self, percent: Any) -> Array:
         return inputs.numbers(percent, "percent") / (100 if self._source.kept.noise.has_trials else 1)

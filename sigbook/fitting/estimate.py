@@ -10,8 +10,8 @@ from scipy.special import fdtrc
 from ..curves import Curve
 from ..kernels import Array
 from . import standard_errors as error_models
+from .curve_problem import CurveProblem
 from .problem import Problem, dot
-from .projection import CurveProblem
 from .readings import Pooled, Readings, increments, pool, scale
 from .search import Best, search
 from .standard_errors import Errors

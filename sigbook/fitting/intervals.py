@@ -1,229 +1,176 @@
-"""Profile-likelihood intervals for what people ask of one fit, in scaled units.
+"""The profile-likelihood interval of any quantity, in scaled units.
 
-A parameter is held by closing its bounds, and an ECp by making it the center of the same curves.
-The curve's height at some x, the x at some height, and an ECp when the center has bounds of its own,
-are held by one extra data point with a large weight. Giving that point the weight of an ordinary
-reading instead yields the interval for a new reading.
+An interval holds every value that the quantity takes on some plausible curve: one whose cost exceeds the
+least by no more than an allowance. Chapter 5 derives it. This module sets the search up,
+
+    how much may the cost rise?          `_allowance`
+    how is the quantity held?            `_holder`, and `demand`
+    how far out need we look?            `ranges`
+
+and `profile` then finds the ends. Parameters, ECps, ratios, bands and readings off a standard curve all
+come through here.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
 
-from ..curves import COMMON, Recentered
+from ..curves import CENTER
 from ..inputs import check_level
-from ..kernels import Array
+from ..kernels import TINY, Array
+from .curve_problem import CurveProblem
+from .demand import Demand
 from .estimate import Estimate
-from .problem import FAR, Problem, Solution, dot
+from .problem import Problem, Solution, dot
 from .profile import Ends, find_ends
-from .projection import CurveProblem
-from .refits import Refitter
+from .quantities import Parameters, Quantity
+from .ranges import search_range
+from .refits import Hold, Part, Refitter, plausible_curves
 from .search import MANY_POINTS
-from .starts import best_of_each_level, binned
+from .starts import binned
 
-INFINITE = 1e5  # in scaled units, where the data span about 2
+SIDES = np.array([[-1.0], [1.0]])  # the low ends, and the high ones
+BINS_FOR_PROFILE = 1024  # enough that binning shifts every plausible curve's cost by nearly the same amount
+LEAST_ALLOWANCE = 1e-26  # data that fit exactly get this much, so that rounding errors do not decide an end
+BLIND_STRIDE = 0.1  # the first step out, as a share of the quantity's size, where it has no standard error
+# A held quantity may miss its target as a reading would that had this share of the quantity's variance.
+# That widens the interval by half as much. A firmer hold would leave the solver too narrow a valley.
+SLACK = 1e-4
+FIRMEST = 1e-8  # the least variance that is believed, as a share of that of the mean of all the readings
+# The parameter to solve for is the first kind here that is free. The plateaus and the center come first,
+# since most quantities are linear in them. Last come shapes, and the parameters of other models.
+PIVOT_ORDER = (("lower", "upper"), ("center",), ("rate",))
 
 
-class Intervals:
-    """Every method returns the low ends and the high ends, as two rows."""
+class Profile:
+    """The profiles of one fit, at one level of confidence.
 
-    def __init__(self, estimate: Estimate, level: float) -> None:
+    For a fit of several groups, `parts` are the curves that the refits must take special care over.
+    """
+
+    def __init__(self, estimate: Estimate, level: float, parts: Sequence[Part] = ()) -> None:
         check_level(level)
-        self.estimate, self.errors, self.level = estimate, estimate.errors, level
-        self.quantile = stdtrit(min(self.errors.df[0], 1e9), (1 + level) / 2)
+        self.estimate, self.errors = estimate, estimate.errors
+        self.quantile = stdtrit(self.errors.df[0], (1 + level) / 2)
         problem, self.best = estimate.problem, Solution(estimate.best.params, estimate.best.cost)
-        if isinstance(problem, CurveProblem) and len(problem.t) > MANY_POINTS and not problem.totals:
-            # Binning shifts every cost by nearly the same amount.
-            problem = binned(problem, MANY_POINTS // 4, around=self.best.params[3, 0])
-            self.best = problem.refine(self.best.params, 1e-12)
-        self.problem = problem
+        if isinstance(problem, CurveProblem):
+            if len(problem.t) > MANY_POINTS and not problem.totals:
+                problem = binned(problem, BINS_FOR_PROFILE, around=self.best.params[CENTER, 0])
+                self.best = problem.refine(self.best.params, tolerance=0)
+            parts = [Part(problem, np.arange(len(problem.low)))]
+        self.problem, self.parts = problem, parts
 
-    def parameters(self, indices: np.ndarray) -> Array:
-        return self._held(indices, np.eye(len(self.problem.low))[:, indices])
+    def ends(self, quantity: Quantity, readings: float = np.inf) -> Array:
+        """The low ends and the high ends, as two rows.
 
-    def _held(self, indices: np.ndarray, gradients: Array) -> Array:
-        """Profile the problem's parameters, which have these gradients in the parameters of the fit."""
-        problem, origin = self.problem, self.best.params[indices, 0]
-        low, high = problem.low[indices, 0], problem.high[indices, 0]
-        size = problem.sizes(self.best.params)[indices, 0]
-        limits = np.array([np.maximum(low, -INFINITE * size), np.minimum(high, INFINITE * size)])
-        beyond = np.array([low, high])
-        kinds = np.array(self.estimate.kinds)[indices]
-        s_curve = isinstance(problem, CurveProblem)
-        if s_curve:
-            self._mind_the_limits(kinds, origin, limits, beyond)
+        With a finite number of `readings`, the interval also allows for the noise of a mean of so many.
+        """
+        if not np.isfinite(self._rise):  # the intervals are withheld, or nothing is known of the noise
+            return np.full((2, len(quantity)), np.nan if self.errors.correlation[0] else SIDES * np.inf)
+        best, gradient = quantity.at_best(self.estimate)
+        reported, size = quantity.reported(self.estimate), quantity.size(self.estimate)
+        if not (quantity.uses(len(gradient)) & self.estimate.free).any() and np.isinf(readings):
+            return np.array([best, best])
 
-        def hold(values: Array, which: np.ndarray) -> Problem:
-            low, high = problem.low.repeat(len(which), 1), problem.high.repeat(len(which), 1)
-            place = indices[which % len(indices)], np.arange(len(which))
-            low[place] = high[place] = values
-            return replace(problem, low=low, high=high)
+        # The delta method gives a variance, which guides the search if the data determine the quantity.
+        new_variance = self._variance_of_new(quantity, readings)
+        unit_variance = _variance(self.errors.unit_covariance, gradient)
+        variance = _variance(self.errors.covariance, gradient) + new_variance * self.errors.inflation
+        is_determined = quantity.is_determined(self.estimate)
+        is_guide = is_determined & (variance > 0) & (variance < np.inf)
+        stride = np.where(is_guide, self.quantile * np.sqrt(variance), BLIND_STRIDE * size)
+        allowance = self._allowance(variance, unit_variance + new_variance)
 
-        centers = s_curve & (kinds == "center")
-        light_tails = isinstance(problem, CurveProblem) and not problem.curve.heavy_tails.any()
-        found = self._find(hold, origin, gradients, limits, size, centers, can_run_off=centers & light_tails)
-        values = self.estimate.verdict.values[indices, 0]
-        endless = np.isinf(found) | (values == [[-np.inf], [np.inf]]) & ~np.isnan(found)
-        return np.where(endless, beyond, found)
-
-    def heights(self, t: Array, readings: float = np.inf) -> Array:
-        """The curve at t, or the mean of so many new readings there."""
-        mean, gradients = self._curve(t)
-        weight, spread = self._pin(mean, gradients, readings)
-
-        def hold(values: Array, which: np.ndarray) -> Problem:
-            return self.problem.pinned(t[which % len(t)], values, weight[which % len(t)])
-
-        noise = self.problem.noise
-        low, high = (-np.inf, np.inf) if self.problem.totals else (noise.low, noise.high)
-        size = (
-            1 + abs(mean) if isinstance(self.problem, CurveProblem) else abs(self.problem.y).max() + abs(mean)
-        )
-        limits = np.array([np.maximum(low, -1e3 * INFINITE * size), np.minimum(high, 1e3 * INFINITE * size)])
-        return self._find(hold, mean, gradients, limits, size, False, spread).clip(low, high)
-
-    def crossings(self, t: Array, readings: float = np.inf) -> Array:
-        """Where the curve has the best curve's height at t, if that is a mean of so many readings."""
-        mean, gradients = self._curve(t)
-        weight, spread = self._pin(mean, gradients, readings)
-        return self._places(
-            lambda values, k: self.problem.pinned(values, mean[k], weight[k]), t, gradients, spread
-        )
-
-    def fractions(self, t: Array, level: Array) -> Array:
-        """Where the curve is the fraction `level` of the way up, as the best curve is at t."""
-        problem = self.problem
-        assert isinstance(problem, CurveProblem)
-        mean, gradients = self._curve(t)
-        gradients[:2] = 0
-        if np.isinf([problem.low[3], problem.high[3]]).all():
-            places = zip(t, level, (gradients / -gradients[3]).T, strict=True)
-            return np.hstack([self._as_center(*place) for place in places])
-        weight, _ = self._pin(mean, gradients, np.inf)
-        return self._places(
-            lambda values, k: problem.reaching(values, level[k], weight[k]), t, gradients, 0.0
-        )
-
-    def _as_center(self, t: float, level: float, gradient: Array) -> Array:
-        """Measure the same curves from the place where they have this level, and profile that center."""
-        assert isinstance(self.problem, CurveProblem)
-        moved, params = Intervals(self.estimate, self.level), self.best.params.copy()
-        params[3] = t
-        moved.problem = replace(self.problem, curve=Recentered(self.problem.curve.g, level=level))
-        moved.best = Solution(params, self.best.cost)
-        return moved._held(np.array([3]), gradient[:, None])
-
-    def _places(
-        self, hold: Callable[[Array, np.ndarray], Problem], t: Array, gradients: Array, spread: Array | float
-    ) -> Array:
-        slope = -self._curve(t)[1][3]  # moving along x is moving the center the other way
-        limits = INFINITE * np.array([[-1.0], [1.0]]) + 0 * t
-        return self._find(
-            lambda values, which: hold(values, which % len(t)),
-            t,
-            gradients / slope,
-            limits,
-            1.0,
-            True,
-            spread / slope**2,
-        )
-
-    def _curve(self, t: Array) -> tuple[Array, Array]:
-        mean, jacobian = self.estimate.best.jacobian(self.problem, t[:, None])
-        return mean[:, 0], jacobian[:, :, 0]
-
-    def _pin(self, mean: Array, gradients: Array, readings: float) -> tuple[Array, Array]:
-        """The weight of the extra point, and the variance of the new readings (per unit of dispersion)."""
-        problem, estimate = self.problem, self.estimate
-        total = estimate.problem.weights[len(problem.constraints) :].sum()
-        new = mean - self.best.params[0] if problem.totals else mean
-        variance = problem.noise.variance(new[:, None])[:, 0] + 0 * mean
-        spread = (
-            variance
-            * estimate.pooled.count
-            / total
-            / readings
-            * (self.errors.dispersion / self.errors.inflation)
-        )
-        known = self._variance(self.errors.unit_covariance, gradients).clip(
-            1e-8 * variance / total, variance / total
-        )
-        return 1 / np.maximum(spread, 1e-4 * known), spread
-
-    @staticmethod
-    def _variance(covariance: Array, gradients: Array) -> Array:
-        return abs(dot(covariance[:, :, 0] @ gradients, gradients))
-
-    def _find(
-        self,
-        hold: Callable[[Array, np.ndarray], Problem],
-        origin: Array,
-        gradients: Array,
-        limits: Array,
-        size: Array | float,
-        slides: np.ndarray | bool,
-        spread: Array | float = 0.0,
-        can_run_off: np.ndarray | bool = False,
-    ) -> Array:
-        errors, sides = self.errors, np.array([[-1.0], [1.0]])
-        if not np.isfinite(
-            self.quantile * errors.inflation[0]
-        ):  # nothing is known of the noise, or it is withheld
-            return sides * origin * np.nan if errors.correlation[0] else sides * np.inf + 0 * origin
-        variance = self._variance(errors.covariance, gradients) + spread * errors.inflation
-        inflation = variance / (self._variance(errors.unit_covariance, gradients) + spread)
-        inflation = np.where(
-            (inflation > 0) & (self.estimate.verdict.status == 0), inflation, errors.inflation
-        )
-        allowance = np.maximum(self.quantile**2 * inflation, 1e-12 * self.best.cost + 1e-26)
-        stride = self.quantile * np.sqrt(variance)
-        # A step's center has a tiny standard error, which says nothing of its interval.
-        least = 1e-3 * slides * (self.estimate.verdict.status > 0)
-        usable = gradients.any(0) & (least < stride) & (stride < np.inf)
-        stride = sides * np.where(usable, stride, 0.1 * size)
-        columns = np.broadcast_arrays(origin, stride, limits, allowance, size, slides, can_run_off)
-        ends = Ends(*(column.ravel() for column in columns))
-        return find_ends(ends, Refitter(hold, self.best, self._others)).reshape(2, -1)
+        span = search_range(quantity, self.estimate, self.problem, self.parts, self.best.cost[0] + self._rise)
+        hold = self._holder(quantity, gradient, np.where(is_determined, unit_variance, np.inf), new_variance)
+        columns = np.broadcast_arrays(span.origin(best), SIDES * stride, span.limits, allowance, size)
+        refitter = Refitter(hold, quantity, self.best, self.parts, self._others)
+        found = find_ends(Ends(*(column.ravel() for column in columns)), refitter).reshape(2, -1)
+        is_open = np.isinf(found) | (reported == SIDES * np.inf)
+        return np.where(is_open, span.beyond, found.clip(*span.beyond))
 
     @cached_property
-    def _threshold(self) -> float:
-        return self.best.cost[0] + self.quantile**2 * self.errors.inflation[0]
+    def _rise(self) -> float:
+        """The usual allowance: t² times the variance of a reading."""
+        return float(self.quantile**2 * self.errors.inflation[0])
 
     @cached_property
-    def _others(self) -> Array:
-        """Plausible curves from the grid. They keep a refit from missing another valley."""
-        problem = self.problem
-        if not isinstance(problem, CurveProblem):
-            return np.empty((len(problem.low), 0))
-        trials, best, _ = best_of_each_level(problem)
-        nearby = np.unique((best.ravel()[:, None] + np.arange(-6, 7, 2)).clip(0, trials.shape[1] - 1))
-        found = problem.refine(np.vstack([np.zeros((2, len(nearby))), trials[:, nearby]]), 0, max_steps=0)
-        plausible = np.flatnonzero(found.cost < 2 * self._threshold - self.best.cost)
-        return found.params[:, plausible[:: len(plausible) // 32 + 1]]
+    def _others(self) -> list[Array]:
+        return [plausible_curves(part, self.best.params, self._rise) for part in self.parts]
 
-    def _mind_the_limits(self, kinds: np.ndarray, origin: Array, limits: Array, beyond: Array) -> None:
-        """Adjust the search for what is special about S-curves."""
-        problem, rate = self.problem, kinds == "rate"
-        beyond[0, kinds == "upper"] = problem.low[:2].max()  # lower ≤ upper
-        beyond[1, kinds == "lower"] = problem.high[:2].min()
-        t = problem.t[problem.t > FAR]
-        steepest = 1e3 / np.diff(t).min(initial=1.0)
-        limits[:, rate] = beyond[:, rate].clip(-steepest, steepest)
-        origin[rate] = origin[rate].clip(-steepest, steepest)  # a step's rate is any huge number
-        shapes = ~np.isin(kinds, COMMON)
-        limits[:, shapes] = beyond[:, shapes].clip(-1e3, 1e3)
-        level = dot(problem.weights, problem.y) / problem.weights.sum(0) + 0 * problem.y
-        could_be_flat = problem.low[0] <= level[0] <= problem.high[1] and not problem.constraints
-        if could_be_flat and problem.cost(level) <= self._threshold and not problem.totals:
-            # A curve that bends far from the data is flat there, whatever its other parameters.
-            limits[0, kinds != "upper"], limits[1, kinds != "lower"] = (
-                origin[kinds != "upper"],
-                origin[kinds != "lower"],
+    def _allowance(self, variance: Array, unit_variance: Array) -> Array:
+        """How far the cost may rise.
+
+        Were it quadratic, a rise of t²·variance ÷ unit variance would be reached at ± t standard errors.
+        That ratio is the same for every quantity, unless the errors allow for more than the fit's weights do.
+        """
+        inflation = variance / unit_variance
+        is_own = (inflation > 0) & (self.estimate.verdict.status == 0)
+        return np.maximum(np.where(is_own, self.quantile**2 * inflation, self._rise), LEAST_ALLOWANCE)
+
+    def _variance_of_new(self, quantity: Quantity, readings: float) -> Array:
+        """The variance of the mean of so many new readings of average weight, as a unit variance."""
+        if np.isinf(readings):
+            return np.zeros(len(quantity))
+        one = quantity.reading_variance(self.estimate)
+        average_weight = self._total_weight / self.estimate.pooled.count
+        return one / (average_weight * readings) * self.errors.dispersion / self.errors.inflation
+
+    @cached_property
+    def _total_weight(self) -> float:
+        problem = self.estimate.problem
+        return float(np.delete(problem.weights, problem.constraints, axis=0).sum())
+
+    def _holder(self, quantity: Quantity, gradient: Array, unit_variance: Array, new_variance: Array) -> Hold:
+        """A function from (values, the numbers of some ends) to problems that hold the quantity there."""
+        problem, count = self.problem, len(quantity)
+        if isinstance(quantity, Parameters):
+            return lambda values, which: _fixing(problem, quantity.indices[which % count], values)
+
+        usable = quantity.uses(len(gradient)) & self.estimate.free
+        on_plateaus = bool((usable & np.isin(self.estimate.kinds, PIVOT_ORDER[0])).any())
+        pivots, is_exact = self._pivots(usable, gradient), not new_variance.any()
+        size, squares = quantity.size(self.estimate), dot(problem.weights, problem.y**2) + TINY
+        one_reading = quantity.reading_variance(self.estimate) if quantity.is_reading else None
+
+        def hold(values: Array, which: np.ndarray) -> Problem:
+            each = which % count
+            # All the readings together could not tell the quantity much better than this.
+            if one_reading is None:
+                direct = (np.maximum(size[each], 1) + abs(values)) ** 2 / squares
+            else:
+                direct = one_reading[each] / self._total_weight
+            slack = SLACK * np.fmin(unit_variance[each], direct).clip(FIRMEST * direct)
+            weight = 1 / np.maximum(new_variance[each], slack)
+            return replace(
+                problem,
+                demand=Demand(quantity.take(each), values, weight, pivots[:, each], on_plateaus, is_exact),
             )
-        elif rate.any():  # the rate cannot change sign without passing through a flat line
-            side = int(origin[rate][0] < 0)
-            if beyond[0, rate] < 0 < beyond[1, rate]:
-                limits[side, rate], beyond[side, rate] = 1e-4 * np.sign(origin[rate]), 0
+
+        return hold
+
+    def _pivots(self, usable: np.ndarray, gradient: Array) -> np.ndarray:
+        """A row for each kind of parameter that is usable: the one of that kind that counts for most."""
+        kinds = [np.isin(self.estimate.kinds, names) for names in PIVOT_ORDER]
+        kinds.append(~np.any(kinds, axis=0))
+        kinds = [kind for kind in kinds if (usable & kind).any()] or kinds[:1]
+        # A parameter counts for more if the data leave it more room, and they leave most to one they do not fix.
+        room = np.sqrt(abs(self.errors.unit_covariance.diagonal().T))
+        room = np.where(np.isfinite(self.estimate.verdict.values), room, 1 / TINY)
+        effect = np.nan_to_num(abs(gradient) * room)
+        return np.array([np.where((usable & kind)[:, None], effect, -1).argmax(0) for kind in kinds])
+
+
+def _fixing(problem: Problem, indices: np.ndarray, values: Array) -> Problem:
+    """A parameter is held by closing its bounds."""
+    low, high = problem.low.repeat(len(values), 1), problem.high.repeat(len(values), 1)
+    each = indices, np.arange(len(values))
+    low[each] = high[each] = values
+    return replace(problem, low=low, high=high)
+
+
+def _variance(covariance: Array, gradient: Array) -> Array:
+    return abs(dot(covariance[:, :, 0] @ gradient, gradient))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PANELS = 400
+MOST_BANDS = 12  # any more would hide each other, and take long to find
 
 
 class Picture(NamedTuple):
@@ -91,7 +92,7 @@ def plot_grid(fits: Mapping[Any, Any]) -> "Figure":
     figure = plt.figure(figsize=(side * across + 0.7, 0.8 * side * down + 0.75), layout="none")
     width, height = figure.get_size_inches()
     figure.subplots_adjust(0.75 / width, 0.75 / height, 1 - 0.1 / width, 1 - 0.1 / height, 0.08, 0.08)
-    pictures = [fit.picture(band=len(fits) <= 12) for fit in fits.values()]
+    pictures = [fit.picture(band=len(fits) <= MOST_BANDS) for fit in fits.values()]
     heights, places = (np.concatenate([getattr(picture, axis) for picture in pictures]) for axis in "yx")
     places = places[places > 0] if pictures[0].units.log_x and places.any() else places
     for index, (name, picture) in enumerate(zip(fits, pictures, strict=True)):

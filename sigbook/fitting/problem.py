@@ -1,18 +1,25 @@
 """A batch of fitting problems, in the scaled units in which they are solved.
 
 Points run down the first axis and problems along the last. An array whose last axis has length 1
-is shared by all of the problems.
+is shared by all of the problems. In the shapes below there are n points, P parameters and B problems.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from ..kernels import Array
 from .noise import Noise
 
-FAR = -1e12  # stands for the logarithm of a zero dose
+if TYPE_CHECKING:
+    from .demand import Demand
+
+FAR = (
+    -1e12
+)  # stands for the logarithm of a zero dose: so far out that even the gentlest curve has levelled off
+MOST_STEPS = 100  # of the solver. A curve that is still moving by then is on its way to a limit
+EXACT = 1e-30  # a cost below this share of Σy² is rounding error, and there is nothing left to gain
 
 
 class Solution(NamedTuple):
@@ -21,48 +28,48 @@ class Solution(NamedTuple):
 
 
 def columns(array: Array, which: np.ndarray) -> Array:
+    """The columns with these numbers. A single column is shared, and stands for them all."""
     return array if array.shape[-1] == 1 else array.take(which, -1)
+
+
+def take_columns(record: Any, which: np.ndarray) -> Any:
+    """A dataclass like this one, with these columns of each of its arrays."""
+    wide = {
+        k: v.take(which, -1) for k, v in vars(record).items() if type(v) is np.ndarray and v.shape[-1] > 1
+    }
+    return replace(record, **wide) if wide else record
 
 
 def dot(a: Array, b: Array) -> Array:
     """The sum of a·b over the points."""
-    if a.shape[-1] < 4 and b.shape[-1] < 4:  # vecdot is the quicker to start, and einsum on a wide batch
+    if a.shape[-1] <= 2 and b.shape[-1] <= 2:  # vecdot is the quicker to start, and einsum on a wide batch
         return np.vecdot(a.mT, b.mT)
     return np.einsum("...nb,...nb->...b", a, b)
 
 
-def append_point(array: Array, value: Array | float) -> Array:
-    count = max(array.shape[-1], np.size(value))
-    return np.vstack([np.broadcast_to(array, (len(array), count)), np.broadcast_to(value, count)])
+def or_infinite(cost: Array) -> Array:
+    """A model that is not a number at some point must lose to any other."""
+    return np.where(np.isnan(cost), np.inf, cost)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    t: Array  # the distinct x, scaled and in order
-    y: Array  # the mean reading at each
+    """The readings, their noise and the bounds. A subclass says what the model is, and how to fit it."""
+
+    t: Array  # (n, 1): the distinct x, scaled and in order
+    y: Array  # (n, B): the mean reading at each
     weights: Array  # and its weight, which is 0 for a missing reading
     noise: Noise
     low: Array  # (P, B): the bounds of the parameters, which coincide for a fixed one
     high: Array
-    constraints: tuple[int, ...] = ()  # the points that are demands on the curve and not noisy readings
-    totals: int = 0  # this many leading points are running totals: y holds the first, then the increments
+    totals: int = 0  # this many points are running totals: y holds the first, then the increments
+    constraints: tuple[int, ...] = ()  # the points that have no noise, as a first total may not
+    demand: "Demand | None" = None  # a quantity that a profile is holding
 
     def take(self, which: np.ndarray) -> Self:
         """The problems with these numbers."""
-        wide: dict[str, Any] = {
-            k: v.take(which, -1) for k, v in vars(self).items() if type(v) is np.ndarray and v.shape[-1] > 1
-        }
-        return replace(self, **wide) if wide else self
-
-    def pinned(self, t: Array, y: Array, weight: Array) -> Self:
-        """Add a point that pulls the curve through (t, y). A large weight makes it a constraint."""
-        return replace(
-            self,
-            t=append_point(self.t, t),
-            y=append_point(self.y, y),
-            weights=append_point(self.weights, weight),
-            constraints=(*self.constraints, len(self.t)),
-        )
+        taken = take_columns(self, which)
+        return taken if self.demand is None else replace(taken, demand=self.demand.take(which))
 
     def precision(self, mean: Array) -> Array:
         """The weight of each point in least squares, were this the true curve."""
@@ -73,22 +80,11 @@ class Problem:
         return self.weights / variance
 
     def cost(self, mean: Array) -> Array:
+        """Each problem's deviance, which for constant noise is its weighted sum of squares."""
         terms = self.noise.deviance(self.y, mean)
         for index in self.constraints:
             terms[index] = (self.y[index] - mean[index]) ** 2
         return dot(self.weights, terms)
-
-    def refine(self, starts: Array, tolerance: float, max_steps: int = 200) -> Solution:
-        """Descend from one start for each problem."""
-        raise NotImplementedError
-
-    def jacobian(self, params: Array, t: Array) -> tuple[Array, Array]:
-        """The curve at t, and its derivatives with respect to the parameters, shaped (P, n, B)."""
-        raise NotImplementedError
-
-    def sizes(self, params: Array) -> Array:
-        """What counts as a moderate value of each parameter."""
-        return np.ones_like(params)
 
     def observed(self, values: Array) -> Array:
         """What the readings measure, given the curve (or its derivatives) at each t."""
@@ -97,3 +93,15 @@ class Problem:
         values = values.copy()
         values[..., 1 : self.totals, :] = np.diff(values[..., : self.totals, :], axis=-2)
         return values
+
+    def refine(self, starts: Array, tolerance: float, max_steps: int | None = None) -> Solution:
+        """Descend from one start for each problem, until a step promises less than tolerance·cost."""
+        raise NotImplementedError
+
+    def jacobian(self, params: Array, t: Array) -> tuple[Array, Array]:
+        """The curve at t, and its derivatives with respect to the parameters, shaped (P, n, B)."""
+        raise NotImplementedError
+
+    def sizes(self, params: Array) -> Array:
+        """What counts as a moderate value of each parameter. In scaled units that is 1."""
+        return np.ones_like(params)

@@ -9,6 +9,9 @@ is 1. If the cost were quadratic, the root would be a straight line in the trial
 method would find the end at once. It is nearly so for good data. For poor data the search walks
 outwards until it has passed the end, and falls back on bisection.
 
+That walk follows one valley of the cost, and another valley may reach further. So each end is challenged:
+just beyond it we refit from curves of every kind, and if one of them is plausible the walk goes on.
+
 Trial values are given by their distance from the best value on an arsinh scale, which is even near 0
 and reaches "infinity" in a few strides. All the ends are sought together, with one entry for each in
 every array, so that a round takes one call to the solver.
@@ -20,31 +23,30 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..kernels import Array
+from .limits import runs_off
+from .problem import Solution
 from .refits import Refitter
 
 MOST_ROUNDS = 60  # enough for bisection to use up the digits of a float
+MOST_CHALLENGES = 6  # each that succeeds has found a new valley, and a curve has only a few
 NEAR_ONE = 2e-4  # a root this near 1 places an end to three digits, and the secant then adds more
-JUMP_WIDTH = 1e-3  # a bracket this narrow, for its distance, holds a jump in the profile
-FAR_JUMP_WIDTH = 1e-4  # and so does one this narrow, however far it is from the best value
+JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. Near the best value it is a share
+JUST_BEYOND = 1e-3  # where an end is challenged, measured as JUMP_WIDTH is
 FINEST = 1e-13  # distances any smaller are lost in rounding
-LONGEST_FIRST_STRIDE = 1.0  # a standard error says nothing of the profile any further out
 LONGEST_STRIDE, MOST_GROWTH = 2.5, 8  # a refit starts from the last curve, so it must not move too far
 NEAR_DATA = 3.0  # sinh(3) is ten times the data's half range
+NOTABLE = 0.01  # an ordinary miss is charged a far smaller share of the allowance than this
 SECANT_ROUNDS = 8  # after so many, every other round bisects, since the secant creeps towards a jump
-RETRY_BEYOND = 1.05  # how far past a jump to try again
-LAST_CORRECTION = 0.01  # a final secant step any longer than this share of the distance is not believed
 
 
 class Ends(NamedTuple):
-    """One entry for each end sought."""
+    """One entry for each end sought: first all the low ends, and then the high ones."""
 
     origin: Array  # the quantity's best value
     stride: Array  # a first guess at the distance to the end, with its sign
-    limit: Array  # where to stop
+    limit: Array  # where to stop; NaN if the end is known to be open
     allowance: Array
     size: Array  # the value at which the arsinh scale turns logarithmic
-    slides: np.ndarray  # the quantity is a place on the x axis, which an S-curve's center tends to follow
-    can_run_off: np.ndarray  # a center can follow a receding plateau at no cost, if the tail is exponential
 
     def take(self, which: np.ndarray) -> "Ends":
         return Ends(*(column[which] for column in self))
@@ -60,6 +62,9 @@ class Ends(NamedTuple):
     def value(self, distance: Array) -> Array:
         return self.size * np.sinh(np.arcsinh(self.origin / self.size) + self.side * distance)
 
+    def root(self, found: Solution, best: Solution) -> Array:
+        return np.sqrt(np.maximum(found.cost - best.cost, 0) / self.allowance)
+
 
 @dataclass
 class Bracket:
@@ -70,16 +75,15 @@ class Bracket:
     outside: Array  # the nearest that is not; infinite until one is found
     last: Array  # the previous trial
     last_root: Array
-    retried: np.ndarray  # a jump has been met once already
     curves: Array  # the parameters that were found at `inside`, a column for each end
 
     @classmethod
-    def opening(cls, ends: Ends, best: Array) -> Self:
-        trial = ends.distance(ends.origin + ends.stride).clip(FINEST, LONGEST_FIRST_STRIDE)
+    def starting(cls, ends: Ends, inside: Array, root: Array, curves: Array) -> Self:
+        """From plausible curves at these distances."""
+        stride = ends.distance(ends.origin + ends.stride).clip(FINEST, LONGEST_STRIDE)
         # From a best value at "infinity", come back to near the data in one stride.
-        trial = np.maximum(trial, ends.distance(0) - NEAR_DATA)
-        zero, count = np.zeros_like(trial), len(trial)
-        return cls(trial, zero, zero + np.inf, zero, zero, np.zeros(count, bool), best.repeat(count, 1))
+        trial = np.maximum(inside + stride, np.where(inside == 0, ends.distance(0) - NEAR_DATA, 0))
+        return cls(trial, inside, np.full(len(inside), np.inf), inside, root, curves)
 
     def take(self, which: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[..., which] for field in fields(self)))
@@ -101,50 +105,91 @@ class Bracket:
         between = np.where(sensible, secant, (self.inside + self.outside) / 2)
         self.trial = np.where(np.isinf(self.outside), onward, between)
 
-    def confirm_jumps(self, unsettled: np.ndarray) -> np.ndarray:
-        """Which ends lie at a jump in the profile?
 
-        A jump is usually a refit that got stuck. From so close by it may not, so each gets one more try.
-        """
-        narrow = np.minimum(JUMP_WIDTH * self.inside, FAR_JUMP_WIDTH) + FINEST
-        jump = unsettled & (self.outside - self.inside < narrow)
-        confirmed, again = jump & self.retried, jump & ~self.retried
-        self.trial = np.where(again, RETRY_BEYOND * self.outside, self.trial)
-        self.outside, self.retried = np.where(again, np.inf, self.outside), self.retried | again
-        return confirmed
-
-
-def find_ends(all_ends: Ends, refitter: Refitter) -> Array:
+def find_ends(ends: Ends, refitter: Refitter) -> Array:
     """Each end's value, or ±∞ if the cost is still within the allowance at its limit."""
-    distances = np.full(len(all_ends.origin), np.inf)
-    which = np.flatnonzero(all_ends.distance(all_ends.limit) > 0)
-    bracket = Bracket.opening(all_ends.take(which), refitter.best.params)
+    count, best = len(ends.origin), refitter.best
+    distances, curves = np.full(count, np.inf), best.params.repeat(count, 1)
+    which = np.flatnonzero(ends.distance(ends.limit) > 0)
+    bracket = Bracket.starting(ends.take(which), np.zeros(which.size), np.zeros(which.size), curves[:, which])
 
-    for round_ in range(MOST_ROUNDS):
+    for _ in range(MOST_CHALLENGES):
+        distances[which], curves[:, which] = _walk(ends, which, bracket, refitter)
+        which = which[np.isfinite(distances[which])]
         if not which.size:
             break
+        # Challenge the finite ends, and go on from those that give way.
+        some = ends.take(which)
+        beyond = np.minimum(
+            distances[which] + _width(JUST_BEYOND, distances[which]), some.distance(some.limit)
+        )
+        found = refitter.challenge(some.value(beyond), which, curves[:, which], some.allowance.min())
+        root = some.root(found, best)
+        bracket = Bracket.starting(some, beyond, root, found.params).take(root < 1)
+        which = which[root < 1]
+
+    values = _attained(refitter, ends.value(distances), curves, ends.allowance)
+    return np.where(_wraps_around(refitter, ends, values, curves), ends.side * np.inf, values)
+
+
+def _walk(all_ends: Ends, numbers: np.ndarray, bracket: Bracket, refitter: Refitter) -> tuple[Array, Array]:
+    """Follow the present valley to the ends with these numbers. Return their distances and their curves."""
+    distances, curves, going = bracket.inside.copy(), bracket.curves.copy(), np.arange(len(numbers))
+    for round_ in range(MOST_ROUNDS):
+        if not going.size:
+            break
         # Hold each quantity at its trial value, and refit.
-        ends = all_ends.take(which)
+        which, ends = numbers[going], all_ends.take(numbers[going])
         reach = ends.distance(ends.limit)
         here = np.minimum(bracket.trial, reach)
         values = ends.value(here)
-        shift = (values - ends.value(bracket.inside)) * ends.slides
-        found = refitter.refit(values, which, bracket.curves, shift, ends.allowance.min())
+        found = refitter.refit(values, which, bracket.curves, ends.allowance.min())
 
         # See how much the cost rose, and choose where to look next.
-        root = np.sqrt(np.maximum(found.cost - refitter.best.cost, 0) / ends.allowance)
+        root = ends.root(found, refitter.best)
         secant = bracket.record(here, root, found.params)
         bracket.choose_trial(secant, must_bisect=round_ >= SECANT_ROUNDS and round_ % 2 == 1)
 
         # An end is finished if it has been reached, if it lies at a jump, or if there is none.
-        reached = abs(root - 1) < NEAR_ONE
-        at_jump = bracket.confirm_jumps(~reached)
-        beyond_the_data = ends.side * values > 1
-        ran_off = ends.can_run_off & beyond_the_data & refitter.has_receded(found.params)
-        endless = (root <= 1) & ((here >= reach) | ran_off)
-        corrected = np.where(reached & (abs(secant / here - 1) < LAST_CORRECTION), secant, here)
-        distances[which] = np.where(endless, np.inf, corrected)
+        reached = (abs(root - 1) < NEAR_ONE) & (abs(secant - here) < _width(JUST_BEYOND, here))
+        at_jump = bracket.outside - bracket.inside < _width(JUMP_WIDTH, bracket.inside)
+        runs_away = runs_off(refitter.quantity, which, refitter.parts, found.params, ends.side)
+        endless = (root <= 1) & ((here >= reach) | runs_away)
+        distances[going] = np.where(endless, np.inf, np.where(reached, secant, here))
+        curves[:, going] = np.where(reached, found.params, bracket.curves)
 
         unfinished = ~(reached | at_jump | endless)
-        which, bracket = which[unfinished], bracket.take(unfinished)
-    return all_ends.value(distances)
+        going, bracket = going[unfinished], bracket.take(unfinished)
+    return distances, curves
+
+
+def _width(share: float, distance: Array) -> Array:
+    """This share of a short distance. The arsinh scale has already made a long one relative."""
+    return share * np.minimum(distance, 1) + FINEST
+
+
+def _attained(refitter: Refitter, values: Array, curves: Array, allowance: Array) -> Array:
+    """Draw an end back to what its curve attains, if it was the charge for missing that stopped the search.
+
+    That happens at the edge of a quantity's range: upper − lower can be 0, and no less.
+    """
+    demand = refitter.hold(values, np.arange(len(values))).demand
+    if demand is None or demand.quantity.is_reading:
+        return values
+    miss = demand.miss(curves)
+    was_stopped = np.isfinite(values) & (miss.weight * miss.amount**2 > NOTABLE * allowance)
+    return np.where(was_stopped, demand.quantity.at(curves).value, values)
+
+
+def _wraps_around(refitter: Refitter, ends: Ends, values: Array, curves: Array) -> np.ndarray:
+    """Which ends are open because the quantity goes off to one infinity and comes back from the other?
+
+    A ratio does, as its denominator passes through 0.
+    """
+    opposite, wraps = np.roll(np.arange(len(values)), len(values) // 2), np.zeros(len(values), bool)
+    which = np.flatnonzero(np.isfinite(values) & np.isinf(values[opposite]))
+    if which.size and refitter.quantity.has_poles:
+        far = ends.take(which)
+        found = refitter.challenge(far.limit, which, curves[:, opposite[which]], far.allowance.min())
+        wraps[which] = far.root(found, refitter.best) <= 1
+    return wraps

@@ -4,86 +4,172 @@ A refit that stops in the wrong valley reports too high a cost, and so too narro
 refit therefore starts from several curves, and keeps the best result.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..curves import CENTER, PLATEAUS, RATE
 from ..kernels import Array
+from .curve_problem import CurveProblem
 from .problem import FAR, Problem, Solution
-from .projection import CurveProblem
+from .quantities import Quantity
+from .starts import best_of_each_level
 
-RATE, CENTER = 2, 3  # rows of an S-curve's parameters
-RECEDED = 1e4  # a plateau this far away, where the data span about 2, might as well be at infinity
-ACCURACY = 3e-5  # of a refit's cost, as a share of the allowance: well within what the search can notice
+ACCURACY = 3e-6  # of a refit's cost, as a share of the allowance: well within what the search can notice
 STEPS = 40  # few, since the next round goes on from where this one stops
 # A step has no slope for the solver to follow. So a refit also looks at curves this many times as steep.
 STEEPER = 3.0 ** np.arange(-12, 5)
 SOFT = 6.0  # a curve whose u changes so much between two x is clear of its plateaus at both
+SHEER = 1e3  # a curve whose u changes by this much between the two nearest x is a step
+RECEDED = 1e4  # a plateau this far away, where the data span about 2, might as well be at infinity
+DRAWN_IN = np.arange(1.0, 25)  # such a plateau hides the slope too. Its center comes nearer by this much in u
+MOST_OTHERS = 1024  # plausible curves from the grid that are looked at in a challenge
+VALLEYS = 8  # so many of them are refined
+
+Hold = Callable[[Array, np.ndarray], Problem]  # (values, the numbers of some ends) → problems that hold them
+
+
+class Part(NamedTuple):
+    """One S-curve within a problem."""
+
+    problem: CurveProblem  # its own readings
+    rows: np.ndarray  # where its parameters stand among the problem's
+
+    @property
+    def sheer_rate(self) -> float:
+        """Any steeper curve is a step."""
+        t = self.problem.t[self.problem.t > FAR]
+        return SHEER / np.diff(t).min(initial=1.0)
 
 
 @dataclass(frozen=True)
 class Refitter:
-    hold: Callable[[Array, np.ndarray], Problem]  # (values, which ends) → problems with those values held
-    best: Solution  # with nothing held
-    others: Array  # plausible curves from other valleys, a column for each
+    """In its methods, each of the ends `which` is held at its value, and has a plausible curve `near` by."""
 
-    def refit(
-        self, values: Array, which: np.ndarray, near: Array, shift: Array, allowance: float
-    ) -> Solution:
-        """`near` holds the nearest curves known to be inside, and `shift` each end's move along x."""
-        count, starts = len(which), self._starts(values, which, near, shift)
+    hold: Hold
+    quantity: Quantity
+    best: Solution  # with nothing held
+    parts: Sequence[Part]
+    others: Sequence[Array]  # for each part, plausible curves from the grid
+
+    def refit(self, values: Array, which: np.ndarray, near: Array, allowance: float) -> Solution:
+        """Start from the near curves, and from some variations on them."""
+        if not self.parts:
+            return self._best_of(values, which, [near], allowance)
+        # The solver meets a demand with the plateaus if it can. Moving the curve instead may be better.
+        held = self.hold(values, which)
+        moved = near.clip(held.low, held.high)
+        if held.demand is not None:
+            moved = held.demand.sparing_the_plateaus().prepare(moved, held.low, held.high)
+        steepened, drawn_in, softened = moved, near, near.copy()
+        for problem, rows in self.parts:
+            own = near[rows]
+            turned = _turned_center(problem, own, moved[rows[RATE]])
+            moved[rows[CENTER]] += turned - own[CENTER]
+            steepened = self._cheapest(values, which, steepened, rows, _of_other_rates(moved[rows]))
+            if (abs(own[PLATEAUS]) > RECEDED).any():
+                drawn_in = self._cheapest(values, which, drawn_in, rows, _drawn_in(own))
+            softened[rows] = _softened(problem, own)
+        variations = [start for start in (moved, steepened, drawn_in, softened) if (start != near).any()]
+        return self._best_of(values, which, [near, *variations], allowance)
+
+    def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: float) -> Solution:
+        """Start from the near curves, from the grid's cheapest in each range of rates, and from sharp bends."""
+        starts = [near]
+        for part, others in zip(self.parts, self.others, strict=True):
+            for some in np.array_split(others, VALLEYS, axis=1):
+                if some.size:
+                    starts.append(self._cheapest(values, which, near, part.rows, some[:, None, :]))
+        if self.parts and self.others[0].size:
+            place = self.quantity.take(which % len(self.quantity)).place(values)
+            starts += _bending_at(place, self.parts[0], near)
+        return self._best_of(values, which, starts, allowance)
+
+    def _best_of(self, values: Array, which: np.ndarray, starts: list[Array], allowance: float) -> Solution:
+        """Refine all the starts as one batch, and keep the best for each end."""
         tolerance = ACCURACY * min(allowance / self.best.cost[0], 1)
         problems = self.hold(np.tile(values, len(starts)), np.tile(which, len(starts)))
         found = problems.refine(np.hstack(starts), tolerance, STEPS)
-        winners = found.cost.reshape(-1, count).argmin(0) * count + np.arange(count)
+        winners = found.cost.reshape(-1, len(which)).argmin(0) * len(which) + np.arange(len(which))
         return Solution(found.params[:, winners], found.cost[winners])
 
-    @staticmethod
-    def has_receded(params: Array) -> np.ndarray:
-        return abs(params[:2]).max(0) > RECEDED
+    def _cheapest(
+        self, values: Array, which: np.ndarray, base: Array, rows: np.ndarray, curves: Array
+    ) -> Array:
+        """Put each of some curves into these rows of `base`, and keep what costs least as it stands.
 
-    def _starts(self, values: Array, which: np.ndarray, near: Array, shift: Array) -> list[Array]:
-        """The near curves, the same slid along x, curves from another valley, and curves of other rates."""
-        starts = [near]
-        if shift.any():
-            slid = near.copy()
-            slid[CENTER] += shift
-            starts.append(slid)
-        if self.others.size:
-            starts.append(self._cheapest(values, which, np.tile(self.others, len(which))))
-        held = self.hold(values, which)
-        if isinstance(held, CurveProblem):
-            ladder = _turned(held, near).repeat(len(STEEPER), 1)
-            ladder[RATE] *= np.tile(STEEPER, len(which))
-            starts.append(self._cheapest(values, which, ladder))
-            softened = _softened(held, near)
-            if (softened != near).any():
-                starts.append(softened)
-        return starts
-
-    def _cheapest(self, values: Array, which: np.ndarray, curves: Array) -> Array:
-        """For each end, the one of its equal share of these curves that costs least as it stands."""
-        share = curves.shape[1] // len(which)
-        costs = self.hold(values.repeat(share), which.repeat(share)).refine(curves, 0, max_steps=0).cost
-        return curves[:, costs.reshape(-1, share).argmin(1) + share * np.arange(len(which))]
+        `curves` is shaped (P, ends, choices).
+        """
+        choices = curves.shape[-1]
+        trials = base[:, :, None].repeat(choices, 2)
+        trials[rows] = curves
+        problems = self.hold(values.repeat(choices), which.repeat(choices))
+        costs = problems.refine(trials.reshape(len(base), -1), 0, max_steps=0).cost
+        return trials[:, np.arange(len(which)), costs.reshape(-1, choices).argmin(1)]
 
 
-def _turned(problem: CurveProblem, curves: Array) -> Array:
-    """These curves at the rates allowed. Each keeps its height at the x nearest to its center."""
-    rate, center = curves[RATE], curves[CENTER]
-    allowed = rate.clip(problem.low[RATE], problem.high[RATE])
-    t = np.broadcast_to(problem.t, (len(problem.t), len(rate)))
-    pivot = t[abs(t - center).argmin(0), np.arange(len(rate))]
-    turned = curves.copy()
-    turned[RATE], turned[CENTER] = allowed, pivot + (center - pivot) * np.where(allowed, rate / allowed, 1)
-    return turned
+def plausible_curves(part: Part, best: Array, allowance: float) -> Array:
+    """Curves from the grid of starts that cost at most two allowances more than the best."""
+    problem, own = part.problem, best[part.rows]
+    grid, leaders, _ = best_of_each_level(problem)
+
+    def fitted(places: np.ndarray) -> Solution:
+        curves = own.repeat(len(places), 1)
+        curves[RATE:] = grid[:, places]
+        return problem.refine(curves, 0, max_steps=0)
+
+    # Only on a level whose best curve is plausible need we look at the rest.
+    most = problem.refine(own, 0, max_steps=0).cost + 2 * allowance
+    levels = np.arange(grid.shape[1]).reshape(leaders.size, -1)[fitted(leaders.ravel()).cost < most]
+    if not levels.size:
+        return own[:, :0]
+    curves, costs = fitted(levels.ravel())
+    plausible = curves[:, costs < most]
+    return plausible[:, :: plausible.shape[1] // MOST_OTHERS + 1]
+
+
+def _bending_at(place: Array | None, part: Part, near: Array) -> list[Array]:
+    """Rising and falling curves that bend between this x and the nearest reading. The grid has none.
+
+    If the quantity is about no x in particular, they bend where the near curves do.
+    """
+    place = near[part.rows[CENTER]] if place is None else place
+    gap = np.maximum(abs(part.problem.t - place).min(0), 1 / part.sheer_rate)
+    starts = []
+    for change_in_u in (SOFT, 1, -1, -SOFT):
+        starts.append(near.copy())
+        starts[-1][part.rows[RATE]], starts[-1][part.rows[CENTER]] = change_in_u / gap, place
+    return starts
+
+
+def _of_other_rates(curves: Array) -> Array:
+    """Each curve at a range of rates, along a new last axis."""
+    choices = curves[:, :, None].repeat(len(STEEPER), 2)
+    choices[RATE] *= STEEPER
+    return choices
+
+
+def _drawn_in(curves: Array) -> Array:
+    """Each curve with its center moved towards the data by a range of amounts, along a new last axis."""
+    choices = curves[:, :, None].repeat(len(DRAWN_IN), 2)
+    choices[CENTER] -= np.sign(choices[CENTER]) * DRAWN_IN / abs(choices[RATE])
+    return choices
+
+
+def _turned_center(problem: CurveProblem, curves: Array, rate: Array) -> Array:
+    """The centers at which these curves, given this rate, keep their height at the x nearest their center."""
+    center, t = curves[CENTER], problem.t
+    hinge = t[abs(t - center).argmin(0), 0]
+    return np.where(
+        (rate == 0) | (rate == curves[RATE]), center, hinge + (center - hinge) * curves[RATE] / rate
+    )
 
 
 def _softened(problem: CurveProblem, curves: Array) -> Array:
     """These curves, with any that jumps between two x made to bend gently between them."""
-    t = np.delete(problem.t[:, 0], problem.constraints)
-    t = t[t > FAR]
+    t = problem.t[problem.t > FAR]
     if len(t) < 2:
         return curves
     after = np.searchsorted(t, curves[CENTER]).clip(1, len(t) - 1)

@@ -1,12 +1,13 @@
 """What a fit can tell you."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import sympy as sp
 
 from .. import inputs
 from ..covariance import covariance_table
@@ -15,7 +16,9 @@ from ..kernels import Array
 from ..report import Report, Reported
 from . import plots, summary
 from .estimate import Estimate
-from .intervals import Intervals
+from .intervals import Profile
+from .naming import Question, question
+from .quantities import Height, Parameters, Quantity
 from .readings import Readings
 from .verdict import STATUSES
 
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 quietly = np.errstate(all="ignore")
-BAND_BATCH = 200  # so many points of a band are sought together, which bounds the memory
+TOGETHER = 200  # so many intervals are sought at once, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -109,13 +112,15 @@ class Result(Reported):
         found, known = self._estimate, self._known_intervals.setdefault(level, {})
         inputs.check_level(level)
         if wanted := [index for index in indices if found.free[index] and index not in known]:
-            ends = self._profiles(np.array(wanted), level).T
+            ends = self._ends(Parameters(np.array(wanted)), level).T
             known |= {index: found.unscaled(index, pair) for index, pair in zip(wanted, ends, strict=True)}
         pairs = ((index, *known.get(index, found.box[:, index])) for index in indices)
         return [(self._written(index, low), self._written(index, high)) for index, low, high in pairs]
 
-    def _profiles(self, indices: np.ndarray, level: float) -> Array:
-        return Intervals(self._estimate, level).parameters(indices)
+    def _ends(self, quantity: Quantity, level: float, readings: float = np.inf) -> Array:
+        """The low and the high ends of a quantity's intervals, in scaled units."""
+        profile = Profile(self._estimate, level)
+        return in_batches(lambda some: profile.ends(some, readings), quantity)
 
     def _as_x(self, t: Array) -> Any:
         return self._units.as_x(plain(self._units.unscaled("center", t)))
@@ -162,10 +167,30 @@ class Fit(Result):
         }
         self.at_bound = [name for name, held in zip(names, estimate.at_bound, strict=True) if held]
 
-    def interval(self, name: str, level: float = 0.95) -> tuple[Any, Any]:
-        """(low, high) by profile likelihood. An end that the data do not bound is infinite."""
-        inputs.check_names([name], self._names, "interval")
-        return self._intervals([self._names.index(name)], level)[0]
+    @quietly
+    def value(self, name: str | sp.Expr) -> Any:
+        """A parameter, or any SymPy expression in the parameters, whose symbols are matched by name.
+
+        An S-curve also has "ec90" and the like, "max_slope", and "lag", which is where the steepest
+        tangent meets the starting plateau. What the data do not determine is infinite or NaN.
+        """
+        asked = self._question(name)
+        return self._answer(asked, asked.value(asked.quantity.reported(self._estimate)))
+
+    @quietly
+    def interval(self, name: str | sp.Expr, level: float = 0.95) -> tuple[Any, Any]:
+        """(low, high) for `value`, by profile likelihood. An end that the data do not bound is infinite."""
+        if str(name) in self._names:
+            return self._intervals([self._names.index(str(name))], level)[0]
+        asked = self._question(name)
+        low, high = asked.interval(self._ends(asked.quantity, level)[:, 0])
+        return self._answer(asked, low), self._answer(asked, high)
+
+    def _question(self, name: str | sp.Expr) -> Question:
+        return question(name, self._names, self._estimate, None)
+
+    def _answer(self, asked: Question, value: float) -> Any:
+        return self._units.as_x(value) if asked.is_x else value
 
     def intervals(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         return dict(zip(self._names, self._intervals(range(len(self._names)), level), strict=True))
@@ -201,10 +226,8 @@ class Fit(Result):
         nodes = np.unique(t[np.isfinite(t)])
         if not nodes.size:
             return [t * np.nan, t * np.nan]
-        intervals = Intervals(self._estimate, level)
-        batches = np.split(nodes, range(BAND_BATCH, len(nodes), BAND_BATCH))
         ends = self._units.unscaled(
-            "lower", np.hstack([intervals.heights(part, readings) for part in batches])
+            "lower", self._ends(Height(self._estimate.problem, nodes), level, readings)
         )
         node = np.searchsorted(nodes, t).clip(max=len(nodes) - 1)
         return [np.where(np.isfinite(t), end[node], np.nan) for end in ends]
@@ -223,6 +246,12 @@ class Fit(Result):
     def plot(self, ax: "Axes | None" = None, band: bool = True, residuals: bool = True) -> "Axes":
         """Draw the data, the curve, its 95% band and, in a strip below, the residuals."""
         return plots.plot({"": self.picture(band)}, *self.labels, ax, residuals)
+
+
+def in_batches(ends: Callable[[Quantity], Array], quantity: Quantity) -> Array:
+    """The ends of the quantity's intervals, however many it stands for."""
+    batches = np.split(np.arange(len(quantity)), range(TOGETHER, len(quantity), TOGETHER))
+    return np.hstack([ends(quantity.take(batch)) if batch.size else np.empty((2, 0)) for batch in batches])
 
 
 def plain(values: Array) -> Any:

@@ -12,8 +12,8 @@ import sympy as sp
 
 from ..curves import Curve, u
 from ..kernels import Array
+from .curve_problem import CurveProblem
 from .problem import FAR, Problem, Solution
-from .projection import CurveProblem
 from .starts import BINS, binned, grid_starts, least_squares
 from .steps import as_params, best_steps, least_possible
 

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from ..curves import Curve
 from ..kernels import Array
+from .curve_problem import CurveProblem
 from .noise import NOISES
 from .plateaus import Sums, best_plateaus
 from .problem import FAR, dot
-from .projection import CurveProblem
 
 BINS = 24
 SAME_PLACE = 1e-9  # a center this near an x was meant to be on it, and differs by rounding

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import Array
+from .curve_problem import CurveProblem
 from .problem import dot
-from .projection import CurveProblem
 
 
 class Steps(NamedTuple):

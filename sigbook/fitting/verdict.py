@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels import Array
 from ..report import STATUSES
-from .projection import CurveProblem
+from .curve_problem import CurveProblem
 from .search import Best
 
 OUT_OF_SIGHT = 1e3  # a plateau this many times the data's range beyond them is not in sight

@@ -69,3 +69,44 @@ def least_with_plateau(x, y, name, value):
     grid = (residuals(rates[:, None, None], centers[:, None]) ** 2).sum(-1)
     starts = [(rates[row], centers[grid[row].argmin()]) for row in np.argsort(grid.min(1))[[0, 3, 10]]]
     return min(2 * least_squares(lambda params: residuals(*params), start).cost for start in starts)
+
+
+def least_with_place(x, y, place, rising, falling, centers=(-np.inf, np.inf)):
+    """With u = rate·(x − center) held at this place: at `rising` if the curve rises, and else at `falling`."""
+
+    def cost(log_rate, sign):
+        rate = sign * np.exp(log_rate)
+        center = place - (rising if sign > 0 else falling) / rate
+        u = rate[..., None] * (x - center[..., None])
+        g = np.where(u.mean(-1, keepdims=True) > 0, -expit(-u), expit(u))
+        right_way, flat = g @ (y - y.mean()) >= 0, len(y) * y.var()
+        allowed = (centers[0] <= center) & (center <= centers[1])
+        return np.where(allowed, np.where(right_way, costs(x, y, rate, center), flat), 1e30)
+
+    log_rates = np.linspace(-8, 16, 1500) - np.log(np.ptp(x))
+    return min(
+        least_along(lambda value, sign=sign: cost(np.asarray(value), sign), log_rates) for sign in (1, -1)
+    )
+
+
+def least_with_line(x, y, demand):
+    """`demand(rate, center)` gives the a, b and c of a condition on the plateaus: a·lower + b·height = c.
+
+    That leaves a regression in one unknown. The best few of a grid of rates and centers are then refined.
+    """
+
+    def residuals(rate, center):
+        g, (a, b, c) = expit(rate * (x - center)), demand(rate, center)
+        size = a * a + b * b + 1e-300
+        lower, height = a * c / size, b * c / size  # one solution; the others are along (−b, a)
+        miss, along = y - lower - height * g, a * g - b + 0 * g
+        move = (miss * along).sum(-1, keepdims=True) / ((along * along).sum(-1, keepdims=True) + 1e-300)
+        move = np.where(height + a * move < 0, -height / (a + 1e-300), move)
+        return np.where(np.ptp(g, axis=-1, keepdims=True) < 1e-10, 1e9, miss - move * along).clip(-1e9, 1e9)
+
+    rates = np.outer([-1, 1], np.geomspace(0.01, 60, 40)).ravel()
+    centers = np.r_[np.linspace(-3, 4, 40), np.linspace(0, 1, 100)] * x.max()
+    with np.errstate(all="ignore"):
+        grid = (residuals(rates[:, None, None], centers[:, None]) ** 2).sum(-1)
+        starts = [(rates[row], centers[grid[row].argmin()]) for row in np.argsort(grid.min(1))[[0, 3, 10]]]
+        return min(2 * least_squares(lambda p: residuals(*p), start, max_nfev=100).cost for start in starts)

@@ -73,8 +73,6 @@ def test_the_center_of_a_curve_with_heavy_tails_has_the_interval_of_a_plain_prof
         x, y = simulated(seed)
         fit = sb.fit(x, y, "algebraic", independent=True)
         for side, end in zip((-1, 1), fit.interval("center"), strict=True):
-            if end == fit.params["center"]:  # the verdict put it at infinity, and the interval follows
-                continue
             inside = side * 1e3 if np.isinf(end) else end - side * 2e-3 * (1 + abs(end))
             assert least_with_center(x, y, inside, algebraic) < fit.rss + 1.01 * allowance(fit), (seed, end)
             if np.isfinite(end):
@@ -176,10 +174,16 @@ def test_the_ec_of_a_group_has_the_interval_of_a_plain_profile(shared, rate):
     )
 
 
-def test_the_ec_of_a_shared_center_has_a_value_but_no_interval():
-    x, groups = np.r_[DOSES, DOSES], np.repeat([1, 2], 24)
-    y = 100 * expit(groups * np.log(x)) + np.random.default_rng(1).normal(0, 1, 48)
-    fit = sb.fit_groups(x, y, groups, "hill", shared="center")
+def test_the_ec_of_a_shared_center_has_the_interval_of_a_plain_profile():
+    x, second = np.log(np.r_[DOSES, DOSES]), np.repeat([False, True], 24)
+    y = 100 * expit((1 + second) * x) + np.random.default_rng(1).normal(0, 1, 48)
+    fit = sb.fit_groups(np.exp(x), y, 1 + second, "hill", shared="center")
     assert [fit.ec(90, group) for group in (1, 2)] == pytest.approx([9, 3], rel=0.1)
-    with pytest.raises(ValueError, match="separate and unbounded"):
-        fit.ec_interval(90, 1)
+
+    def residuals(params, ec):
+        lower, upper, rate = np.where(second, params[3:, None], params[:3, None])
+        return lower + (upper - lower) * expit(rate * (x - np.log(ec) + np.log(9) / params[2])) - y
+
+    for end in fit.ec_interval(90, 1):
+        rise = 2 * least_squares(residuals, [0, 100, 1, 0, 100, 2], args=[end]).cost - fit.rss
+        assert rise == pytest.approx(allowance(fit), rel=3e-3)

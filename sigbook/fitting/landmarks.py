@@ -1,0 +1,73 @@
+"""Places on the standard shape g(u) that people ask about. Each may move with the shape parameters.
+
+Every function takes the shape parameters as rows, with a column for each curve, and returns a value for
+each column together with its derivatives with respect to those rows.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from ..curves import Curve
+from ..kernels import Array
+
+REACH = 8.0  # the steepest point is sought out to u = ±sinh(8), which is about 1,500
+GRID, ZOOMS = 201, 3  # each zoom narrows the search a hundredfold, which places that point to about 1e-5
+NUDGE = 1e-6  # for a finite difference: about the root of a formula's rounding error
+
+
+def place_of_level(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Array]:
+    """The u at which g(u) = level. A change of shape moves it by −(∂g/∂shape)/(∂g/∂u)."""
+    if not curve.shapes:
+        levels, each = np.unique(level, return_inverse=True)
+        return _fixed_places(curve, tuple(levels))[each], shapes
+    place = curve.inverse(level, shapes)
+    return place, -np.array(curve.shape_derivatives(place, shapes)) / curve.evaluate(place, shapes)[1]
+
+
+@lru_cache
+def _fixed_places(curve: Curve, levels: tuple[float, ...]) -> Array:
+    return curve.inverse(levels)
+
+
+def steepest_slope(curve: Curve, shapes: Array) -> tuple[Array, Array]:
+    """The greatest g′(u)."""
+    place = _steepest_place(curve, shapes)
+    return _with_derivatives(lambda shapes: curve.evaluate(place, shapes)[1], shapes)
+
+
+def foot_of_tangent(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Array]:
+    """The u at which the steepest tangent has this level, which is 0 or 1 for a plateau."""
+    place = _steepest_place(curve, shapes)
+
+    def foot(shapes: Array) -> Array:
+        g, slope = curve.evaluate(place, shapes)
+        return place + (level - g) / slope
+
+    return _with_derivatives(foot, shapes)
+
+
+def _steepest_place(curve: Curve, shapes: Array) -> Array:
+    """Find the best of a grid, and lay a finer grid between its neighbours.
+
+    The curve is straight there, so a small change in the place changes neither the slope nor the tangent.
+    That is why it need not be exact, and why it can stay put while the shapes are differentiated.
+    """
+    count = shapes.shape[1] if curve.shapes else 1
+    best, width = np.zeros(count), REACH
+    for _ in range(ZOOMS):
+        grid = best + np.linspace(-width, width, GRID)[:, None]
+        slopes = np.nan_to_num(curve.evaluate(np.sinh(grid), shapes)[1])
+        best, width = grid[slopes.argmax(0), np.arange(count)], 2 * width / (GRID - 1)
+    return np.broadcast_to(np.sinh(best), shapes.shape[1])
+
+
+def _with_derivatives(function: Callable[[Array], Array], shapes: Array) -> tuple[Array, Array]:
+    """A function's value, and its forward differences along each row."""
+    value, derivatives = function(shapes), np.empty_like(shapes)
+    for row, nudge in enumerate(NUDGE * (1 + abs(shapes))):
+        nudged = shapes.copy()
+        nudged[row] += nudge
+        derivatives[row] = (function(nudged) - value) / nudge
+    return value, derivatives
