@@ -1,4 +1,8 @@
-"""One call from readings to parameters, errors and a verdict, for one curve or a batch of them."""
+"""One call from readings to parameters, errors and a verdict, for one curve or a batch of them.
+
+`estimate` is the call. It scales and pools the readings, searches for the best curve, judges it, and
+measures its errors. Shapes are given for n distinct x, P parameters and B problems.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,94 +11,113 @@ from functools import cached_property
 import numpy as np
 from scipy.special import fdtrc
 
-from ..curves import Curve
+from ..curves import LOWER, PLATEAUS, UPPER, Curve
 from ..kernels import Array
 from . import standard_errors as error_models
-from .problem import Problem, dot
+from .best import Best
+from .problem import FAR, Problem, dot
 from .projection import CurveProblem
 from .readings import Pooled, Readings, increments, pool, scale
-from .search import Best, search
+from .search import search
 from .standard_errors import Errors
 from .units import Units
-from .verdict import STATUSES, Verdict, judge
+from .verdict import OK, STATUSES, TOO_FEW, Verdict, judge
+
+FEWEST_FOR_CORRELATION = 8  # points. With fewer, a test of the residuals for correlation is mere chance.
 
 
 @dataclass(frozen=True)
 class Settings:
+    """What to fit, as the user asked for it."""
+
     curve: Curve
-    box: Array  # the lowest and highest value of each parameter, in the user's units
-    start: Array | None = None  # NaN where none is given
-    cumulative: bool = False
-    independent: bool = False
+    box: Array  # (2, P): the lowest and highest value of each parameter, in the user's units
+    start: Array | None = None  # (P,): NaN where none is given
+    cumulative: bool = False  # y is a running total of counts
+    independent: bool = False  # do not test the residuals for correlation
 
 
 @dataclass
 class Estimate:
-    """Everything is in scaled units, with the problems along the last axis, unless it says otherwise."""
+    """A finished fit of a batch of problems.
+
+    Everything is in scaled units, with the problems along the last axis, unless it says otherwise.
+    """
 
     kinds: Sequence[str]  # what each parameter is, which decides its units
-    box: Array
+    box: Array  # (2, P): the bounds, in the user's units
     pooled: Pooled
     problem: Problem
     best: Best
-    mean: Array  # the curve at each distinct x
+    mean: Array  # (n, B): the curve at each distinct x
     verdict: Verdict
     errors: Errors
 
     @cached_property
     def free(self) -> np.ndarray:
-        return self.box[0] < self.box[1]
+        """Which parameters are not fixed, shaped (P,)."""
+        low, high = self.box
+        return low < high
 
     @cached_property
     def at_bound(self) -> np.ndarray:
+        """Which free parameters have come to rest on a bound, shaped (P, B)."""
         values = self.verdict.values
-        return (
-            self.free[:, None]
-            & np.isfinite(values)
-            & ((values <= self.problem.low) | (values >= self.problem.high))
-        )
+        touching = (values <= self.problem.low) | (values >= self.problem.high)
+        return self.free[:, None] & np.isfinite(values) & touching
 
     @property
     def cost_unit(self) -> Array:
+        """What a scaled cost of 1 is in the user's units, shaped (B,)."""
         return self.pooled.cost_unit(self.problem.noise)
 
     def unscaled(self, index: int, values: Array) -> Array:
-        """Values of one parameter in the user's units. A bound comes back exactly as it was given."""
-        (low, high), result = self.box[:, index], self.pooled.units.unscaled(self.kinds[index], values)
-        return np.where(
-            values <= self.problem.low[index], low, np.where(values >= self.problem.high[index], high, result)
-        )
+        """Convert values of one parameter to the user's units. A bound comes back exactly as it was given."""
+        low, high = self.box[:, index]
+        result = self.pooled.units.unscaled(self.kinds[index], values)
+        result = np.where(values >= self.problem.high[index], high, result)
+        return np.where(values <= self.problem.low[index], low, result)
 
     def params(self) -> Array:
+        """Return the parameters in the user's units, shaped (P, B)."""
         return np.array([self.unscaled(index, values) for index, values in enumerate(self.verdict.values)])
 
     def stderr(self) -> Array:
-        """In the user's units: 0 for a fixed parameter, NaN for one that is undetermined or on a bound."""
+        """Return the standard errors in the user's units, shaped (P, B).
+
+        A fixed parameter has 0, and one that is undetermined or on a bound has NaN.
+        """
         values, stretch = self.verdict.values, self.pooled.units.stretch
         errors = np.sqrt(abs(self.errors.covariance.diagonal().T))
         errors = np.array(
             [error * stretch(kind, v) for kind, v, error in zip(self.kinds, values, errors, strict=True)]
         )
-        return np.where(self.free[:, None], np.where(np.isfinite(values) & ~self.at_bound, errors, np.nan), 0)
+        errors = np.where(np.isfinite(values) & ~self.at_bound, errors, np.nan)
+        return np.where(self.free[:, None], errors, 0)
 
     def deviance(self) -> Array:
+        """Return the cost of all the readings in the user's units, with the scatter of replicates: (B,)."""
         return (self.best.cost + self.pooled.within) * self.cost_unit
 
     def rule_out(self, which: np.ndarray, status: str) -> None:
-        """Mark the parameters `which` as undetermined. A problem that was "ok" gets this status."""
+        """Mark the parameters `which`, (P, B), as undetermined. A problem that was "ok" gets this status."""
         self.verdict.values[which & self.free[:, None]] = np.nan
-        self.verdict.status[which.any(0) & (self.verdict.status == 0)] = STATUSES.index(status)
+        self.verdict.status[which.any(axis=0) & (self.verdict.status == OK)] = STATUSES.index(status)
 
 
 def scaled_box(box: Array, kinds: Sequence[str], pooled: Pooled) -> tuple[Array, Array]:
-    """The bounds in scaled units. They differ between problems only where a plateau has one."""
+    """Convert the bounds to scaled units, and return the low and the high ones.
+
+    Each problem has its own scale of y, so they are shaped (P, B) if a plateau has a bound, else (P, 1).
+    """
     if np.isinf(box).all():
         return box[0, :, None], box[1, :, None]
-    count = np.size(pooled.units.y_scale) if np.isfinite(box[:, :2]).any() else 1
+    count = np.size(pooled.units.y_scale) if np.isfinite(box[:, PLATEAUS]).any() else 1
     result = np.empty((2, len(kinds), count))
     for index, kind in enumerate(kinds):
         scaled = pooled.units.scaled(kind, box[:, index, None])[:, :count]
-        open_ended = np.isinf(box[:, index, None]) | (scaled < -1e11) & (kind == "center")
+        # On a log axis, a center of at least 0 is no bound at all.
+        open_ended = np.isinf(box[:, index, None]) | ((kind == "center") & (scaled <= FAR))
         result[:, index] = np.where(open_ended, [[-np.inf], [np.inf]], scaled)
     return result[0], result[1]
 
@@ -102,9 +125,12 @@ def scaled_box(box: Array, kinds: Sequence[str], pooled: Pooled) -> tuple[Array,
 def curve_problem(
     readings: Readings, settings: Settings, units: Units | None = None
 ) -> tuple[Pooled, CurveProblem]:
+    """Turn readings into a scaled problem. The units come from the readings unless they are given."""
     curve, box, cumulative = settings.curve, settings.box, settings.cumulative
     units = units or scale(readings, curve.log_x)
-    baseline = box[0, 0] if box[0, 0] == box[1, 0] else None
+    # Running totals count up from the lower plateau. Unless that is fixed, the curve is tied to the first.
+    least, most = box[:, LOWER]
+    baseline = least if least == most else None
     pooled = increments(readings, units, baseline) if cumulative else pool(readings, units)
     low, high = scaled_box(box, curve.parameters, pooled)
     return pooled, CurveProblem(
@@ -121,21 +147,27 @@ def curve_problem(
 
 
 def estimate(readings: Readings, settings: Settings, tolerance: float) -> Estimate:
+    """Fit the curve to each column of the readings. `tolerance` is the solver's."""
+    # Scale the readings and any start, and find the best curve.
     pooled, problem = curve_problem(readings, settings)
     kinds, start = settings.curve.parameters, settings.start
     if start is not None:
         start = np.array(np.broadcast_arrays(*map(pooled.units.scaled, kinds, start)))
     best = search(problem, tolerance, start)
+
+    # Judge it by its g, which is the derivative of the curve with respect to the upper plateau.
     mean, jacobian = best.jacobian(problem, problem.t)
     loose = (problem.low < best.params) & (best.params < problem.high)
     free = settings.box[0] < settings.box[1]
-    verdict = judge(problem, best, jacobian[1], free[:, None], loose)
+    verdict = judge(problem, best, jacobian[UPPER], free[:, None], loose)
+
+    # Measure the errors. They may yet show that parameters trade off, or that the rise is only noise.
     errors = measure_errors(
         pooled, problem, best.cost, mean, jacobian, verdict.needed, int(free.sum()), settings.independent
     )
     result = Estimate(kinds, settings.box, pooled, problem, best, mean, verdict, errors)
-    result.rule_out(errors.collinear & (verdict.status == 0), "undetermined")
-    if not settings.cumulative and free[:2].any():
+    result.rule_out(errors.collinear & (verdict.status == OK), "undetermined")
+    if not settings.cumulative and free[PLATEAUS].any():
         _call_noise_flat(result)
     return result
 
@@ -150,6 +182,12 @@ def measure_errors(
     free: int,
     independent: bool,
 ) -> Errors:
+    """Estimate the noise, and from it the covariance of the parameters.
+
+    `cost` (B,), `mean` (n, B) and `jacobian` (P, n, B) belong to the best curves. Only the parameters that
+    are `needed` (P, B) get errors, but all `free` of them use up a degree of freedom.
+    """
+    # Pearson's statistic sums the squared residuals, each over its variance. It measures the noise.
     noise, mean, jacobian = problem.noise, problem.observed(mean), problem.observed(jacobian)
     precision, deviance = problem.precision(mean), cost + pooled.within
     residuals = problem.y - mean
@@ -157,8 +195,11 @@ def measure_errors(
         residuals *= np.sqrt(precision)
     pearson = deviance
     if not noise.is_constant:
-        pearson = dot(residuals, residuals) + (pooled.scatter / noise.variance(mean)).sum(0)
-    errors = error_models.plain_errors(jacobian, precision, needed, pearson, pooled.count - free + 0 * cost)
+        pearson = dot(residuals, residuals) + (pooled.scatter / noise.variance(mean)).sum(axis=0)
+    df = np.full_like(cost, pooled.count - free)
+    errors = error_models.plain_errors(jacobian, precision, needed, pearson, df)
+
+    # Those errors assume independent readings with an unknown variance. Correct them where that is not so.
     if problem.totals:
         error_models.allow_for_overdispersion(errors, problem, mean, jacobian)
         return errors
@@ -166,14 +207,14 @@ def measure_errors(
         known = 1 / pooled.cost_unit(noise)
         single_trials = noise.has_trials and pooled.weight_unit == 1
         error_models.allow_for_counts(errors, known, deviance, testable=not single_trials)
-    if not independent and len(residuals) >= 8:
-        points = (problem.weights > 0).sum(0)
+    if not independent and len(residuals) >= FEWEST_FOR_CORRELATION:
+        points = (problem.weights > 0).sum(axis=0)
         error_models.allow_for_correlation(errors, residuals, points, free, _look_like_totals(pooled))
     return errors
 
 
 def _look_like_totals(pooled: Pooled) -> np.ndarray:
-    """Whole numbers, one to each x, that never turn back."""
+    """Mark the problems whose y are whole numbers, one to each x, that never turn back: (B,)."""
     y = pooled.y
     alike = (len(y) >= 12) & (pooled.count == len(y)) & ((y[1:] >= y[:-1]).all(0) | (y[1:] <= y[:-1]).all(0))
     if alike.any():
@@ -183,20 +224,19 @@ def _look_like_totals(pooled: Pooled) -> np.ndarray:
 
 
 def _call_noise_flat(result: Estimate) -> None:
-    """Some S-curve always fits noise a little. An F test tells that from a trend.
+    """Change the status to "flat" where an F test finds the curve no better than a flat line.
 
-    With few points the test is weak, so it overrules only a limit such as a step, and on stronger grounds.
+    Some S-curve always fits noise a little. With few points the test is weak, so it overrules only a limit
+    such as a step, and on stronger grounds.
     """
     problem, cost, extra = result.problem, result.best.cost, result.free.sum() - 1
     df, status = result.pooled.count - extra - 1, result.verdict.status
-    testable = (df >= 8) | (df >= 3) & (status > 0)
+    testable = (df >= 8) | (df >= 3) & (status != OK)
     if extra < 1 or not testable.any():
         return
     flat = problem.cost(dot(problem.weights, problem.y) / problem.weights.sum(0))
     chance = fdtrc(extra, df, np.maximum(flat - cost, 0) / extra / result.errors.dispersion)
-    which = (
-        testable & (chance > np.where(df >= 8, 0.05, 0.15)) & (status != STATUSES.index("too few distinct x"))
-    )
+    which = testable & (chance > np.where(df >= 8, 0.05, 0.15)) & (status != TOO_FEW)
     if which.any():
-        result.verdict.status[which] = 0
+        result.verdict.status[which] = OK
         result.rule_out(which & result.free[:, None], "flat")

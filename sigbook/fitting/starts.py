@@ -1,144 +1,145 @@
-"""Where to start, without a guess.
+"""Where to start the solver, without a guess.
 
-With the plateaus solved exactly, a shape's cost takes a few sums, and a whole grid of shapes takes
-one matrix product. The grid has levels of steepness, and on each level the curve passes every data
-point at several heights. Each valley in the grid that might hold the best curve gives a start.
+The cost can have several valleys, and the solver finds the bottom of the one in which it starts. So:
+
+1. Score every trial curve of the grid. With the plateaus solved exactly, the cost of one curve takes a
+   few sums, and the costs of a whole grid take one matrix product.
+2. On each level of the grid, that is, for each rate, keep the best center.
+3. Of those curves, drop any that is far worse than the best, or shares a valley with a better one.
+
+The rest are the starts. As everywhere, n counts the points, P the parameters and B the problems.
 """
 
-from dataclasses import replace
-from functools import lru_cache
-from itertools import product
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..curves import Curve
+from ..curves import LOWER, RATE, UPPER
 from ..kernels import Array
-from .noise import NOISES
+from .grid import grid
 from .plateaus import Sums, best_plateaus
-from .problem import FAR, dot
+from .problem import dot
 from .projection import CurveProblem
+from .stand_ins import binned, least_squares
 
+# The grid has centers for every point, so its work grows as n². It sees only this many bins of points.
 BINS = 24
-SAME_PLACE = 1e-9  # a center this near an x was meant to be on it, and differs by rounding
 
+# A trial curve is not at the bottom of its valley, so the best trial may not lie in the deepest one. A
+# rival is given a start if it costs no more than the best trial plus both of these margins.
+SHARE_OF_COST = 0.1  # of the best trial's cost: for noisy data, whose valleys are nearly equally deep
+SHARE_OF_SPREAD = 0.02  # of a flat line's cost: for precise data, where missing the bottom costs most
 
-def least_squares(problem: CurveProblem) -> CurveProblem:
-    """A problem with constant noise that is near enough to this one to start from."""
-    if problem.noise.is_constant:
-        return problem
-    if problem.totals:
-        y, weights = problem.y.cumsum(0), np.ones_like(problem.t)
-    else:
-        y, weights = problem.y, problem.precision(0.9 * problem.y + 0.1 * problem.y.mean(0))
-    return replace(problem, y=y, weights=weights, noise=NOISES["constant"], totals=0, constraints=())
+SAME_VALLEY = 2.0  # two centers less than this far apart in u lie on the steep part of the same rise
+# From this many of the steepest levels, the solver may run on to a step and miss a minimum at a lower rate.
+STEP_LIKE_LEVELS = 2
 
-
-def binned(problem: CurveProblem, bins: int, around: float | None = None) -> CurveProblem:
-    """The same problem on fewer points, each the mean of its neighbours.
-
-    The two ends stay apart, and the bins shrink to single points `around` a place that may be steep.
-    """
-    t = problem.t[:, 0]
-    if len(t) <= bins:
-        return problem
-    edges: list[ArrayLike] = [np.arange(bins) * len(t) // bins, [1, len(t) - 1]]
-    if around is not None:
-        offsets = np.geomspace(1, len(t), bins // 2).astype(int) - 1
-        edges += [(np.searchsorted(t, around) + sign * offsets).clip(0, len(t) - 1) for sign in (-1, 1)]
-    first = np.unique(np.concatenate(edges))
-    weights = np.add.reduceat(problem.weights, first)
-    y = np.add.reduceat(problem.weights * problem.y, first) / np.maximum(weights, 1e-300)
-    middles = np.add.reduceat(t, first) / np.diff(first, append=len(t))
-    return replace(problem, t=middles[:, None], y=y, weights=weights)
-
-
-@lru_cache(maxsize=64)
-def _crossings(curve: Curve, heights: tuple[float, ...]) -> tuple[Array, Array]:
-    """Trial values of the shape parameters, and for each the u at which g has these heights."""
-    trials = [(0.02, 1.0, 6.0) if symbol.is_nonnegative else (0.5, 1.0, 2.0) for symbol in curve.shapes]
-    shapes = np.array(list(product(*trials))).T
-    return shapes, curve.inverse(np.array(heights) + np.zeros((shapes.shape[1], 1)), shapes[:, :, None])
-
-
-@lru_cache(maxsize=8)  # the wells of a plate share their x, and so do a fit and its intervals
-def grid(curve: Curve, points: tuple[float, ...], *box: tuple[float, ...]) -> tuple[Array, Array]:
-    """Trial parameters without the plateaus, shaped (P − 2, families, levels, positions), and their g."""
-    t = np.array(points)
-    anchors = t[t > FAR]
-    heights = (0.03, 0.2, 0.5, 0.8, 0.97) if len(t) <= 13 else (0.1, 0.5, 0.9)
-    shapes, crossings = _crossings(curve, heights)
-    width = (crossings[:, -1] - crossings[:, 0])[:, None, None] / (7 if len(t) <= 13 else 4.4)
-    # A curve can use any steepness that tells two x apart, or an x from a center that it is held to.
-    gaps = np.diff(np.unique([*anchors, *(bound[1] for bound in box if np.isfinite(bound[1]))]))
-    steepest = 3.5 / min(np.diff(anchors).min(initial=1.0), gaps[gaps > SAME_PLACE].min(initial=1.0))
-    levels = int(np.clip(np.log(steepest / 0.8) / np.log(1.5 if len(t) <= 13 else 2.0) + 2, 4, 24))
-    rates = width * (0.8 * (steepest / 0.8) ** (np.arange(levels) / (levels - 1)))[:, None]
-    rates = np.concatenate([rates, -rates])  # each family is one set of shapes, rising or falling
-    centers = anchors[:, None] - np.concatenate([crossings, crossings])[:, None, None, :] / rates[..., None]
-    trials = np.empty((2 + len(shapes), len(rates), levels, len(anchors) * len(heights)))
-    trials[0], trials[1] = rates, centers.reshape(len(rates), levels, -1)
-    trials[2:] = np.concatenate([shapes, shapes], 1)[:, :, None, None]
-    flat = trials.reshape(len(trials), -1).clip(*np.array(box)[:, :, None])
-    # A few points at a time: memory for one large array takes longer to get than to fill.
-    pieces = np.array_split(t[:, None], 1 + flat[0].size * len(t) // 10_000)
-    g = [curve.evaluate(flat[0] * (piece - flat[1]), flat[2:], slope=False)[0] for piece in pieces]
-    return flat.reshape(trials.shape), np.vstack(g).T
-
-
-def scores(problem: CurveProblem, g: Array) -> Array:
-    """The signed root of the share of each problem's spread that each row of g explains: (B, shapes)."""
-    weights, box = problem.weights, problem.plateau_box()
-    total = weights.sum(0)
-    y_pivot, g_pivot = dot(weights, problem.y) / total, g @ (weights.sum(1) / total.sum())
-    # With one plateau fixed, the line of y on g pivots about that plateau instead of about the means.
-    low, high = problem.low[:2, 0], problem.high[:2, 0]
-    held = [k for k in (0, 1) if low[k] == high[k] and low[1 - k] == -np.inf and high[1 - k] == np.inf]
-    plain = weights.shape[1] == 1 and (box is None or bool(held))
-    if plain and held:
-        y_pivot, g_pivot = problem.low[held[0]], np.full(1, held[0])
-    y, g = problem.y - y_pivot, g - g_pivot[:, None]
-    spread, gg = np.maximum(dot(weights * y, y), 1e-30), np.maximum((g * g) @ weights, 1e-14 * total)
-    if plain:  # the score is then a correlation
-        return (weights * y / np.sqrt(spread)).T.astype("f4") @ (g / np.sqrt(gg)).T.astype("f4")
-    g_mean = g @ weights / total
-    gg = np.maximum(gg - total * g_mean**2, 1e-14 * total)
-    sums = Sums(total, g_mean + g_pivot[:, None], y_pivot, gg, g @ (weights * y))
-    lower, upper = best_plateaus(sums, box)
-    share = (sums.gain(lower, upper - lower) / spread).T
-    return np.sign(share) * np.sqrt(abs(share))
-
-
-def best_of_each_level(problem: CurveProblem) -> tuple[Array, np.ndarray, Array]:
-    """The grid, and for each problem and level the best position's number and unexplained share."""
-    coarse = binned(least_squares(problem), BINS)
-    keys = coarse.t[:, 0], coarse.low[2:, 0], coarse.high[2:, 0]
-    trials, g = grid(coarse.curve, *(tuple(key.tolist()) for key in keys))
-    flat = trials.reshape(len(trials), -1)
-    count, positions = coarse.y.shape[1], trials.shape[-1]
-    best = np.empty((count, len(g) // positions), int)
-    score = np.empty(best.shape)
-    width = max(16, 400_000 // len(g))
-    for first in range(0, count, width):
-        rows = np.arange(first, min(first + width, count))
-        table = scores(coarse.take(rows), g)
-        best[rows] = table.reshape(len(rows), -1, positions).argmax(2) + np.arange(0, len(g), positions)
-        score[rows] = table[(rows - first)[:, None], best[rows]]
-    shape = (count, *trials.shape[1:3])
-    return flat, best.reshape(shape), (1 - score * abs(score)).reshape(shape)
+LEAST_VARIANCE = 1e-14  # of g or y. Less is lost in rounding, and a score must not be divided by it.
+TABLE_SIZE = 400_000  # scores to hold at once, which bounds the memory however many problems there are
 
 
 def grid_starts(problem: CurveProblem) -> tuple[Array, np.ndarray]:
-    """Starts, and the number of the problem that each belongs to. Every problem has at least one."""
+    """Return starts, shaped (P, S), and for each the number of the problem that owns it.
+
+    Every problem has at least one start, and the owners are in order. The plateaus are left at 0.
+    """
     trials, best, cost = best_of_each_level(problem)
-    least = cost.min((1, 2), keepdims=True)
-    hopeful = cost <= least + 0.1 * abs(least) + 0.02
-    # Of two neighbouring levels whose best curves bend at much the same place, the worse adds nothing.
-    rate, center = trials[0, best], trials[1, best]
-    same_valley = abs(center[..., 1:] - center[..., :-1]) * abs(rate[..., :-1]) < 2
-    steeper_wins = cost[..., 1:] < cost[..., :-1]
-    hopeful[..., 1:] &= ~(same_valley & ~steeper_wins)
-    same_valley[..., -2] = False  # from the steepest two levels the solver may run on, past the best curve
-    hopeful[..., :-1] &= ~(same_valley & steeper_wins)
-    starts = trials.take(best[hopeful], 1)
-    return np.concatenate([np.zeros((2, starts.shape[1])), starts]), hopeful.nonzero()[0]
+    least = cost.min(axis=(1, 2), keepdims=True)
+    hopeful = cost <= least + SHARE_OF_COST * abs(least) + SHARE_OF_SPREAD
+    rates, centers, *_ = trials
+    chosen = hopeful & ~_beaten_in_its_valley(rates[best], centers[best], cost)
+
+    owners = chosen.nonzero()[0]
+    starts = np.zeros((len(problem.low), len(owners)))
+    starts[RATE:] = trials.take(best[chosen], axis=1)
+    return starts, owners
+
+
+def _beaten_in_its_valley(rate: Array, center: Array, cost: Array) -> np.ndarray:
+    """Mark each curve that rises in the same place as a better one on the level above or below.
+
+    The solver would take both to the same minimum. All arrays are shaped (B, families, levels).
+    """
+    gentler, steeper = np.s_[..., :-1], np.s_[..., 1:]  # the two members of each pair of levels
+    same_valley = abs(center[steeper] - center[gentler]) * abs(rate[gentler]) < SAME_VALLEY
+    steeper_wins = cost[steeper] < cost[gentler]
+    beaten = np.zeros(cost.shape, bool)
+    beaten[gentler] = same_valley & steeper_wins
+    beaten[..., -1 - STEP_LIKE_LEVELS] = False  # the last level before those is never dropped in their favour
+    beaten[steeper] |= same_valley & ~steeper_wins
+    return beaten
+
+
+def best_of_each_level(problem: CurveProblem) -> tuple[Array, np.ndarray, Array]:
+    """Find the best trial curve on each level of the grid, for each problem.
+
+    Returns all the trials as columns without plateaus (P − 2, trials), the numbers of the best columns
+    (B, families, levels), and their costs as shares of the cost of a flat line (B, families, levels).
+    """
+    coarse = binned(least_squares(problem), BINS)
+    t, low, high = coarse.t[:, 0], coarse.low[RATE:, 0], coarse.high[RATE:, 0]
+    trials, g = grid(coarse.curve, tuple(t.tolist()), tuple(low.tolist()), tuple(high.tolist()))
+    _, families, levels, positions = trials.shape
+    best, score = _best_of_each_run(coarse, g, positions)
+    cost = 1 - score * abs(score)
+    shape = (-1, families, levels)
+    return trials.reshape(len(trials), -1), best.reshape(shape), cost.reshape(shape)
+
+
+def _best_of_each_run(problem: CurveProblem, g: Array, length: int) -> tuple[np.ndarray, Array]:
+    """Split the rows of g into runs of this length. Return the best row of each, and its score: (B, runs)."""
+    count, firsts = problem.y.shape[1], np.arange(0, len(g), length)
+    best, score = np.empty((count, len(firsts)), int), np.empty((count, len(firsts)))
+    at_once = max(1, TABLE_SIZE // len(g))
+    for first in range(0, count, at_once):
+        which = np.arange(first, min(first + at_once, count))
+        table = scores(problem.take(which), g)
+        best[which] = firsts + table.reshape(len(which), len(firsts), length).argmax(axis=-1)
+        score[which] = table[np.arange(len(which))[:, None], best[which]]
+    return best, score
+
+
+def scores(problem: CurveProblem, g: Array) -> Array:
+    """Score each row of g, shaped (trials, n), against each least-squares problem: (B, trials).
+
+    The score is the r of a regression of y on g: with its best plateaus, the trial curve costs 1 − r²
+    times as much as a flat line. A negative score marks a curve that is of no use, because it runs the
+    wrong way or because bounds make it worse than the flat line.
+    """
+    weights = problem.weights
+    total = weights.sum(axis=0)
+    y_mean = dot(weights, problem.y) / total
+    g_mean = g @ (weights.sum(axis=1) / total.sum())  # with the weights averaged over the problems
+
+    # Two common cases have a short cut, if all the problems have the same weights.
+    if weights.shape[1] == 1:
+        if problem.plateau_box() is None:  # the best line passes through the means
+            return _correlations(problem.y - y_mean, g - g_mean[:, None], weights)
+        if _is_only_bound(problem, fixed=LOWER, other=UPPER):  # it passes through (g, y) = (0, lower)
+            return _correlations(problem.y - problem.low[LOWER], g, weights)
+        if _is_only_bound(problem, fixed=UPPER, other=LOWER):  # it passes through (1, upper)
+            return _correlations(problem.y - problem.low[UPPER], g - 1, weights)
+
+    # Otherwise solve for the plateaus of every trial in every problem. The sums are shaped (trials, B).
+    # Taking out the rough mean of g first keeps its variance from being lost in rounding.
+    y, g = problem.y - y_mean, g - g_mean[:, None]
+    own_mean = g @ weights / total
+    gg = np.maximum((g * g) @ weights - total * own_mean**2, LEAST_VARIANCE * total)
+    sums = Sums(total, g_mean[:, None] + own_mean, y_mean, gg, g @ (weights * y))
+    lower, upper = best_plateaus(sums, problem.plateau_box())
+    flat_cost = np.maximum(dot(weights * y, y), LEAST_VARIANCE * total)
+    explained = (sums.gain(lower, upper - lower) / flat_cost).T
+    return np.sign(explained) * np.sqrt(abs(explained))
+
+
+def _is_only_bound(problem: CurveProblem, fixed: int, other: int) -> bool:
+    """Say whether one plateau is fixed while the other has no bounds at all."""
+    low, high = problem.low[:, 0], problem.high[:, 0]
+    return bool(low[fixed] == high[fixed] and low[other] == -np.inf and high[other] == np.inf)
+
+
+def _correlations(y: Array, g: Array, weights: Array) -> Array:
+    """Return Σw·y·g / √(Σw·y² · Σw·g²) for each column of y and each row of g: (B, trials)."""
+    least = LEAST_VARIANCE * weights.sum()
+    y_length = np.sqrt(np.maximum(dot(weights * y, y), least))
+    g_length = np.sqrt(np.maximum((g * g) @ weights, least))
+    # Single precision is enough to rank the trials, and halves the work of this large product.
+    return (weights * y / y_length).T.astype(np.float32) @ (g / g_length).T.astype(np.float32)

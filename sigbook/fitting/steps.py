@@ -1,79 +1,137 @@
 """The best step: what an S-curve becomes as its rate grows without bound.
 
-A step jumps between two neighbouring x, or passes through one x at any height between its plateaus.
-Running sums give the cost of every such step at once.
+There are two kinds. A step may jump between two neighbouring points, so that every point lies on a plateau.
+Or it may pass through one point, which it then fits exactly at any height between the plateaus.
+
+The best plateau for a run of points is their mean, so running sums give the cost of every step at once.
+A plateau at height h takes  Σw·y² − Σw·(y − h)² = h·(2·Σw·y − h·Σw)  off the cost Σw·y². That is its gain.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ..curves import CENTER, LOWER, RATE, SHAPES, UPPER
 from ..kernels import Array
 from .problem import dot
 from .projection import CurveProblem
 
+JUMP, THROUGH = range(2)  # the kinds of step
+FALLING, RISING = range(2)
+
+# The gap to imagine beyond either end of the data, where t runs from −1 to 1.
+OUTER_GAP = 1.0
+# A table of g at these u is a quick way to invert it. They are close near 0, and reach far into the tails.
+TABLE_OF_U = np.sinh(np.linspace(-12, 12, 481))
+
 
 class Steps(NamedTuple):
-    cost: Array
+    """One step for each problem. Every array is shaped (B,)."""
+
+    cost: Array  # infinite if the bounds allow no step
     rising: np.ndarray
-    point: np.ndarray  # the number of the point that it passes through, or that comes just before it
-    level: Array  # how far up that point is; NaN for a jump between two points
+    point: np.ndarray  # the number of the point that it passes through, or that comes just before its jump
+    level: Array  # the g at the point that it passes through; NaN for a jump
 
     def take(self, which: np.ndarray) -> "Steps":
+        """Return the steps with these numbers."""
         return Steps(*(array[which] for array in self))
 
 
-def least_possible(problem: CurveProblem) -> Array:
-    """A quick floor under every step's cost: the best jump's, less the most that one point can add."""
-    weights = problem.weights
-    y = problem.y - dot(weights, problem.y) / weights.sum(0)
-    weighted, weight_to = weights * y, weights.cumsum(0)
-    gains = weighted.cumsum(0) ** 2 * weight_to[-1] / (weight_to * (weight_to[-1] - weight_to) + 1e-12)
-    return dot(weighted, y) - gains.max(0) - weights.max(0) * (y.max(0) - y.min(0)) ** 2
+class Side(NamedTuple):
+    """Sums over the points that lie on one side of each step."""
+
+    weight: Array  # Σw
+    total: Array  # Σw·y
 
 
 def best_steps(problem: CurveProblem) -> Steps:
-    """For problems with constant noise."""
+    """Return the step of least cost for each problem, which must have constant noise."""
     y, weights = problem.y, problem.weights
-    size, count = y.shape
     weighted = weights * y
-    weight_to, sum_to = weights.cumsum(0), weighted.cumsum(0)
-    # The first axis tells a jump after each point from a step through it.
-    left = np.array([weight_to, weight_to - weights]), np.array([sum_to, sum_to - weighted])
-    right = weight_to[-1] - weight_to, sum_to[-1] - sum_to
 
-    def plateau(side: tuple[Array, Array], index: int) -> tuple[Array, Array]:
-        """The best level for one side, and how much it takes off the cost. An empty side stands aloof."""
-        weight, total = side
-        level = np.where(weight > 0, total / weight, 1e100 * (2 * index - 1))
-        level = level.clip(problem.low[index], problem.high[index])
-        return level, np.where(weight > 0, level * (2 * total - level * weight), 0)
+    # Sum the points on either side of each step. A point counts as left of the jump that follows it, and
+    # as on neither side of the step through it. So the left sums are shaped (kinds, n, B).
+    weight_to, total_to = weights.cumsum(axis=0), weighted.cumsum(axis=0)
+    left = Side(np.array([weight_to, weight_to - weights]), np.array([total_to, total_to - weighted]))
+    right = Side(weight_to[-1] - weight_to, total_to[-1] - total_to)
 
-    gains, levels = np.empty((2, 2, size, count)), np.empty((2, size, count))
-    for rising, (low_side, high_side) in enumerate([(right, left), (left, right)]):
-        (lower, low_gain), (upper, high_gain) = plateau(low_side, 0), plateau(high_side, 1)
-        height = upper - lower
-        gain = np.where(height >= 0, low_gain + high_gain, -np.inf)
-        level = levels[rising] = (y - lower).reshape(-1, size, count)[-1] / height[1]
-        gain[1] = np.where((abs(level - 0.5) < 0.5 - 1e-9) & (weights > 0), gain[1] + weighted * y, -np.inf)
-        gains[rising] = gain
-    table, each = gains.reshape(-1, count), np.arange(count)
-    best = table.argmax(0)
-    direction, through, point = np.unravel_index(best, gains.shape[:3])
-    level = np.where(through, levels[direction, point, each], np.nan)
-    return Steps(dot(weighted, y) - table[best, each], direction == 1, point, level)
+    # Find the gain of every step, shaped (directions, kinds, n, B).
+    falling_gains, falling_levels = _gains(problem, lower_side=right, upper_side=left)
+    rising_gains, rising_levels = _gains(problem, lower_side=left, upper_side=right)
+    gains, levels = np.array([falling_gains, rising_gains]), np.array([falling_levels, rising_levels])
+
+    # Pick the greatest for each problem.
+    each = np.arange(y.shape[1])
+    direction, kind, point = np.unravel_index(gains.reshape(-1, len(each)).argmax(axis=0), gains.shape[:-1])
+    cost = dot(weighted, y) - gains[direction, kind, point, each]
+    level = np.where(kind == THROUGH, levels[direction, point, each], np.nan)
+    return Steps(cost, direction == RISING, point, level)
 
 
-def as_params(problem: CurveProblem, steps: Steps, shapes: Array, sharpness: Array | float) -> Array:
-    """Finite curves that stand for the steps: u changes by `sharpness` or more to the next point."""
-    t = np.maximum(problem.t[:, 0], -2)  # a zero dose counts as a point a little to the left
-    gaps = np.diff(t, prepend=-3, append=2)
-    before, after = gaps[steps.point], gaps[steps.point + 1]
-    through = np.isfinite(steps.level)
-    rate = np.where(steps.rising, sharpness, -sharpness) / np.where(
-        through, np.minimum(before, after), after / 2
-    )
-    table = np.sinh(np.linspace(-12, 12, 481))
-    g = problem.curve.evaluate(table, shapes)[0]
-    center = t[steps.point] + np.where(through, -np.interp(steps.level, g, table) / rate, after / 2)
-    return np.array([0 * rate, 0 * rate, rate, center, *(shape + 0 * rate for shape in shapes)])
+def _gains(problem: CurveProblem, lower_side: Side, upper_side: Side) -> tuple[Array, Array]:
+    """Assess the steps in one direction, given the points that lie on each plateau.
+
+    Returns their gains (kinds, n, B), which are −∞ for steps that cannot be, and the g that the step
+    through each point must have there (n, B).
+    """
+    y, weights = problem.y, problem.weights
+    lower, lower_gain = _plateau(lower_side, problem.low[LOWER], problem.high[LOWER], if_empty=-np.inf)
+    upper, upper_gain = _plateau(upper_side, problem.low[UPPER], problem.high[UPPER], if_empty=np.inf)
+    gains = np.where(lower <= upper, lower_gain + upper_gain, -np.inf)
+
+    # A step through a point gains all of that point's w·y² too, but the point must lie between the plateaus.
+    level = ((y - lower) / (upper - lower))[THROUGH]
+    between = (level > 0) & (level < 1) & (weights > 0)
+    gains[THROUGH] = np.where(between, gains[THROUGH] + weights * y * y, -np.inf)
+    return gains, level
+
+
+def _plateau(side: Side, low: Array, high: Array, if_empty: float) -> tuple[Array, Array]:
+    """Return the best plateau between `low` and `high` for the points on one side, and its gain.
+
+    With no points there, it gains nothing and goes towards `if_empty`, out of the other plateau's way.
+    """
+    occupied = side.weight > 0
+    height = np.where(occupied, side.total / side.weight, if_empty).clip(low, high)
+    return height, np.where(occupied, height * (2 * side.total - height * side.weight), 0)
+
+
+def least_possible(problem: CurveProblem) -> Array:
+    """Return a floor under the cost of every step, shaped (B,), in less time than `best_steps` takes."""
+    weights = problem.weights
+    y = problem.y - dot(weights, problem.y) / weights.sum(axis=0)
+    weighted, left = weights * y, weights.cumsum(axis=0)
+    right = left[-1] - left
+    # With y measured from its mean, the two sides have totals S and −S, and gain S²/left + S²/right.
+    product = left * right  # which is 0 if a side is empty
+    gains = weighted.cumsum(axis=0) ** 2 * left[-1] / product
+    best_jump = dot(weighted, y) - gains.max(axis=0, where=product > 0, initial=0)
+    # Passing through a point can save no more than that point costs, and no residual exceeds the range.
+    return best_jump - weights.max(axis=0) * np.ptp(y, axis=0) ** 2
+
+
+def as_params(problem: CurveProblem, steps: Steps, change: Array | float) -> Array:
+    """Return finite curves that stand for the steps, shaped (P, steps), with the plateaus left at 0.
+
+    From the step to the nearest point beside it, u changes by `change`.
+    """
+    t = np.maximum(problem.t[:, 0], -1 - OUTER_GAP)  # bring a zero dose in from the far left
+    gaps = np.concatenate([[OUTER_GAP], np.diff(t), [OUTER_GAP]])
+    place, gap_before, gap_after = t[steps.point], gaps[steps.point], gaps[steps.point + 1]
+    is_jump = np.isnan(steps.level)
+
+    # A jump lies halfway to the next point, and any other step lies at its own point.
+    room = np.where(is_jump, gap_after / 2, np.minimum(gap_before, gap_after))
+    rate = np.where(steps.rising, change, -change) / room
+    # Any shape makes the same step, so take the nearest to 1 that is allowed.
+    shapes = np.clip(1.0, problem.low[SHAPES, 0], problem.high[SHAPES, 0])
+    # To pass through its point, a curve must have there the u at which g has the right level.
+    g = problem.curve.evaluate(TABLE_OF_U, shapes, slope=False)[0]
+    u = np.interp(steps.level, g, TABLE_OF_U)
+
+    params = np.zeros((len(problem.low), len(rate)))
+    params[RATE] = rate
+    params[CENTER] = np.where(is_jump, place + room, place - u / rate)
+    params[SHAPES] = shapes[:, None]
+    return params
