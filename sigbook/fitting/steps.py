@@ -16,7 +16,8 @@ from ..kernels import Array
 from .problem import dot
 from .projection import CurveProblem
 
-JUMP, THROUGH = range(2)  # the kinds of step
+# Positions along two axes of the table of all steps: the kind of step, and its direction.
+JUMP, THROUGH = range(2)
 FALLING, RISING = range(2)
 
 # The gap to imagine beyond either end of the data, where t runs from −1 to 1.
