@@ -15,7 +15,7 @@ import numpy as np
 from ..curves import CENTER, COMMON, LOWER, RATE, SHAPES, UPPER
 from ..kernels import TINY, Array
 from .best import LOWER_TAIL, MOST_ITERATIONS, TAILS, UPPER_TAIL, Best, best_of
-from .problem import FAR, Solution
+from .problem import Solution
 from .projection import CurveProblem
 from .stand_ins import least_squares
 from .starts import BINS
@@ -72,8 +72,7 @@ def try_tails(problem: CurveProblem, best: Best, tolerance: float) -> None:
     # For each tail: the distance in g to the plateau that stays, and the bound on the one that recedes.
     for tail, gap, bound in (LOWER_TAIL, g, problem.high[UPPER]), (UPPER_TAIL, 1 - g, problem.low[LOWER]):
         which = np.flatnonzero(partial & np.isinf(bound))
-        # A heavy tail can become a line but no other exponential, and a line is infinite at a zero dose.
-        if not which.size or (problem.curve.heavy_tails[tail] and problem.t[0, 0] == FAR):
+        if not which.size:
             continue
         # An exponential's rate is its slope over its distance from its plateau. Start with the curve's.
         steepness = abs(rate[which]) * (slope / (gap + TINY))[:, which].min(axis=0)
