@@ -1,6 +1,6 @@
 """The search for the best curve, which may be a limit that no finite parameters reach.
 
-`search` is the whole plan. Its parts are in `starts` (where to begin), `limits` (the rivals) and `best`
+`search` is the whole plan. Its parts are in `starts` (where to begin), `rivals` (the limits) and `best`
 (the record of which curve is winning).
 """
 
@@ -9,8 +9,8 @@ import numpy as np
 from ..curves import UPPER
 from ..kernels import Array
 from .best import Best, best_of
-from .limits import try_corners, try_steps, try_tails
 from .projection import CurveProblem
+from .rivals import try_corners, try_steps, try_tails
 from .stand_ins import binned
 from .starts import grid_starts
 

@@ -12,7 +12,7 @@ from test_steps import least_step
 
 import sigbook as sb
 from sigbook.curves import Curve
-from sigbook.fitting import best, limits, search
+from sigbook.fitting import best, rivals, search
 from sigbook.fitting.projection import CurveProblem
 
 
@@ -52,7 +52,7 @@ def test_a_start_from_the_user_cannot_make_the_result_worse():
     assert (started <= plain * (1 + 1e-6)).all()
 
 
-@needs(limits, TIE_PER_POINT=0, STRAIGHT_RATE=1e-4)
+@needs(rivals, TIE_PER_POINT=0, STRAIGHT_RATE=1e-4)
 def test_a_limit_without_noise_wins_its_tie():
     x = even(9)
     for curve in "logistic", "probit", "gompertz":
@@ -60,54 +60,54 @@ def test_a_limit_without_noise_wins_its_tie():
         assert sb.fit(x, expit(-30 * (x + 3)), curve).status == "step"  # a fall of 99.9% to the next point
 
 
-@needs(limits, TIE_SHARE=0)
+@needs(rivals, TIE_SHARE=0)
 def test_a_curve_that_matches_a_step_to_eight_digits_is_that_step():
     y = hard(even(16), 1717)
     fit = sb.fit(even(16), y)
     assert fit.status == "step" and fit.rss == pytest.approx(least_step(y), rel=1e-7)
 
 
-@needs(limits, TIE_SHARE=1e-4)
+@needs(rivals, TIE_SHARE=1e-4)
 def test_a_curve_that_beats_a_step_in_the_fifth_digit_is_kept():
     y = hard(even(10), 8)
     assert sb.fit(even(10), y).rss < (1 - 1e-5) * least_step(y)
 
 
-@needs(limits, TIE_PER_POINT=1e-9)
+@needs(rivals, TIE_PER_POINT=1e-9)
 def test_a_steep_curve_without_noise_beats_the_step():
     x = even(10)
     assert sb.fit(x, expit(95 * x)).params["rate"] == pytest.approx(95, rel=1e-3)
 
 
-@needs(limits, STEP_CHANGE=1e4)
+@needs(rivals, STEP_CHANGE=1e4)
 def test_a_step_is_reached_even_with_heavy_tails():
     y = hard(even(8), 23)
     assert sb.fit(even(8), y, "algebraic").rss == pytest.approx(least_step(y), rel=1e-8)
 
 
-@needs(limits, STEP_MARGIN=1, NEAR_STEP_CHANGES=(0.2,))
+@needs(rivals, STEP_MARGIN=1, NEAR_STEP_CHANGES=(0.2,))
 def test_a_curve_that_rises_within_one_bin_is_found():
     assert_finds_the_least(scattered, 100, 2343)
 
 
-@needs(limits, NEAR_STEP_CHANGES=(2.0,))
+@needs(rivals, NEAR_STEP_CHANGES=(2.0,))
 def test_a_curve_that_rises_over_several_points_near_the_best_step_is_found():
     assert_finds_the_least(even, 30, 357, "poisson")
 
 
-@needs(limits, STEP_ITERATIONS=0)
+@needs(rivals, STEP_ITERATIONS=0)
 def test_a_step_through_counts_is_fitted_to_their_own_noise():
     assert_finds_the_least(even, 10, 437, "poisson")
 
 
-@needs(limits, PARTIAL_RISE=1, LEANING_SHAPE=0.5, STEP_MARGIN=5)
+@needs(rivals, PARTIAL_RISE=1, LEANING_SHAPE=0.5, STEP_MARGIN=5)
 def test_a_whole_curve_meets_no_rivals():
     x = even(20)
     y = expit(4 * x) + noise(20, 0.08, seed=4)
     assert len(calls(CurveProblem, "refine", lambda: sb.fit(x, y, "richards"))) == 1
 
 
-@needs(limits, PARTIAL_RISE=0.02, STRAIGHT_RATE=0)
+@needs(rivals, PARTIAL_RISE=0.02, STRAIGHT_RATE=0)
 def test_a_tail_is_found_from_a_curve_that_is_still_far_from_it():
     x, y = even(8), hard(even(8), 484)
     fit = sb.fit(x, y, "gompertz")
@@ -115,7 +115,7 @@ def test_a_tail_is_found_from_a_curve_that_is_still_far_from_it():
     assert fit.status == "no upper plateau" and fit.rss < 1.0001 * squares(y, exponentials).min()
 
 
-@needs(limits, LEANING_SHAPE=30)
+@needs(rivals, LEANING_SHAPE=30)
 def test_a_corner_is_found_from_a_curve_that_is_still_far_from_it():
     x, y = even(30), hard(even(30), 47)
     fit = sb.fit(x, y, "richards")
@@ -123,7 +123,7 @@ def test_a_corner_is_found_from_a_curve_that_is_still_far_from_it():
     assert fit.status == "sharp corner" and fit.rss < 1.0001 * corners
 
 
-@needs(limits, STEP_ITERATIONS=100)
+@needs(rivals, STEP_ITERATIONS=100)
 def test_a_hopeless_step_is_soon_given_up():
     x = even(9)
     successes = np.random.default_rng(0).binomial(20, np.clip([hard(x, seed) for seed in range(6)], 0, 1))[-1]
@@ -151,7 +151,7 @@ def test_a_line_has_no_plateau(curve):
     assert fit.predict(x) == pytest.approx(np.polyval(np.polyfit(x, y, 1), x), abs=1e-5)
 
 
-@needs(limits, CORNER_SHAPE=1e3)
+@needs(rivals, CORNER_SHAPE=1e3)
 def test_growth_that_stops_dead_is_a_sharp_corner():
     x = even(12)
     y = np.minimum(np.exp(3 * (x - x[8])), 1) + 0.02 * (x == x[8])  # the corner's own point is too high
