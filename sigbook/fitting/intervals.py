@@ -157,7 +157,7 @@ class Profile:
         kinds = [np.isin(self.estimate.kinds, names) for names in PIVOT_ORDER]
         kinds.append(~np.any(kinds, axis=0))
         kinds = [kind for kind in kinds if (usable & kind).any()] or kinds[:1]
-        # A parameter counts for more if the data leave it more room, and they leave most to one they do not fix.
+        # A parameter counts for more the more room the data leave it. One that is undetermined has most.
         room = np.sqrt(abs(self.errors.unit_covariance.diagonal().T))
         room = np.where(np.isfinite(self.estimate.verdict.values), room, 1 / TINY)
         effect = np.nan_to_num(abs(gradient) * room)

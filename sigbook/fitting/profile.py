@@ -28,7 +28,7 @@ from .problem import Solution
 from .refits import Refitter
 
 MOST_ROUNDS = 60  # enough for bisection to use up the digits of a float
-MOST_CHALLENGES = 6  # each that succeeds has found a new valley, and a curve has only a few
+MOST_CHALLENGES = 12  # each that succeeds has found a new valley, and a curve has only a few
 NEAR_ONE = 2e-4  # a root this near 1 places an end to three digits, and the secant then adds more
 JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. Near the best value it is a share
 JUST_BEYOND = 1e-3  # where an end is challenged, measured as JUMP_WIDTH is
@@ -123,12 +123,13 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
         beyond = np.minimum(
             distances[which] + _width(JUST_BEYOND, distances[which]), some.distance(some.limit)
         )
-        found = refitter.challenge(some.value(beyond), which, curves[:, which], some.allowance.min())
+        found = refitter.challenge(some.value(beyond), which, curves[:, which], some.allowance)
+        distances[which] = np.fmin(distances[which], _edge_of_range(some, which, beyond, found, refitter))
         root = some.root(found, best)
         bracket = Bracket.starting(some, beyond, root, found.params).take(root < 1)
         which = which[root < 1]
 
-    values = _attained(refitter, ends.value(distances), curves, ends.allowance)
+    values = ends.value(distances)
     return np.where(_wraps_around(refitter, ends, values, curves), ends.side * np.inf, values)
 
 
@@ -143,7 +144,7 @@ def _walk(all_ends: Ends, numbers: np.ndarray, bracket: Bracket, refitter: Refit
         reach = ends.distance(ends.limit)
         here = np.minimum(bracket.trial, reach)
         values = ends.value(here)
-        found = refitter.refit(values, which, bracket.curves, ends.allowance.min())
+        found = refitter.refit(values, which, bracket.curves, ends.allowance)
 
         # See how much the cost rose, and choose where to look next.
         root = ends.root(found, refitter.best)
@@ -168,17 +169,20 @@ def _width(share: float, distance: Array) -> Array:
     return share * np.minimum(distance, 1) + FINEST
 
 
-def _attained(refitter: Refitter, values: Array, curves: Array, allowance: Array) -> Array:
-    """Draw an end back to what its curve attains, if it was the charge for missing that stopped the search.
+def _edge_of_range(ends: Ends, which: np.ndarray, tried: Array, found: Solution, refitter: Refitter) -> Array:
+    """How far each curve got, if it is plausible but could not reach the distance `tried`. Otherwise NaN.
 
     That happens at the edge of a quantity's range: upper − lower can be 0, and no less.
     """
-    demand = refitter.hold(values, np.arange(len(values))).demand
+    demand = refitter.hold(ends.value(tried), which).demand
     if demand is None or demand.quantity.is_reading:
-        return values
-    miss = demand.miss(curves)
-    was_stopped = np.isfinite(values) & (miss.weight * miss.amount**2 > NOTABLE * allowance)
-    return np.where(was_stopped, demand.quantity.at(curves).value, values)
+        return np.full(len(which), np.nan)
+    miss = demand.miss(found.params)
+    charge = miss.weight * miss.amount**2
+    was_stopped = (charge > NOTABLE * ends.allowance) & (
+        found.cost - charge < refitter.best.cost + ends.allowance
+    )
+    return np.where(was_stopped, ends.distance(demand.quantity.at(found.params).value), np.nan)
 
 
 def _wraps_around(refitter: Refitter, ends: Ends, values: Array, curves: Array) -> np.ndarray:
@@ -190,6 +194,6 @@ def _wraps_around(refitter: Refitter, ends: Ends, values: Array, curves: Array) 
     which = np.flatnonzero(np.isfinite(values) & np.isinf(values[opposite]))
     if which.size and refitter.quantity.has_poles:
         far = ends.take(which)
-        found = refitter.challenge(far.limit, which, curves[:, opposite[which]], far.allowance.min())
+        found = refitter.challenge(far.limit, which, curves[:, opposite[which]], far.allowance)
         wraps[which] = far.root(found, refitter.best) <= 1
     return wraps

@@ -17,7 +17,8 @@ from .problem import FAR, Problem, Solution
 from .quantities import Quantity
 from .starts import best_of_each_level
 
-ACCURACY = 3e-6  # of a refit's cost, as a share of the allowance: well within what the search can notice
+ACCURACY = 3e-5  # of a refit's cost, as a share of the allowance: well within what the search can notice
+LEAP = 1.5  # a cost that has risen by this many allowances is no near miss, and the refit may be stuck
 STEPS = 40  # few, since the next round goes on from where this one stops
 # A step has no slope for the solver to follow. So a refit also looks at curves this many times as steep.
 STEEPER = 3.0 ** np.arange(-12, 5)
@@ -54,42 +55,51 @@ class Refitter:
     parts: Sequence[Part]
     others: Sequence[Array]  # for each part, plausible curves from the grid
 
-    def refit(self, values: Array, which: np.ndarray, near: Array, allowance: float) -> Solution:
-        """Start from the near curves, and from some variations on them."""
-        if not self.parts:
-            return self._best_of(values, which, [near], allowance)
-        # The solver meets a demand with the plateaus if it can. Moving the curve instead may be better.
+    def refit(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
+        """Start from the near curves. Where one is a step, or the cost leaps, try some variations too."""
+        found = self._best_of(values, which, [near], allowance)
+        may_be_stuck = ~(found.cost - self.best.cost < LEAP * allowance)
+        for problem, rows in self.parts:
+            may_be_stuck |= _jumps(problem, near[rows])
+        if self.parts and (again := np.flatnonzero(may_be_stuck)).size:
+            values, which, allowance = values[again], which[again], allowance[again]
+            starts = [found.params[:, again], *self._variations(values, which, near[:, again])]
+            found.params[:, again], found.cost[again] = self._best_of(values, which, starts, allowance)
+        return found
+
+    def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
+        """Start from every kind of curve that is plausible: the near ones, the grid's, and steps."""
+        starts = [near]
+        for part, others in zip(self.parts, self.others, strict=True):
+            for some in np.array_split(others[:, 1:], VALLEYS, axis=1):
+                if some.size:
+                    starts.append(self._cheapest(values, which, near, part.rows, some[:, None, :]))
+        if any(
+            _jumps(part.problem, others).any() for part, others in zip(self.parts, self.others, strict=True)
+        ):
+            place = self.quantity.take(which % len(self.quantity)).place(values)
+            starts += [*self._variations(values, which, near), *_bending_at(place, self.parts[0], near)]
+        return self._best_of(values, which, starts, allowance)
+
+    def _variations(self, values: Array, which: np.ndarray, near: Array) -> list[Array]:
+        """Starts for near curves that are at a limit, where the solver finds no slope to follow."""
         held = self.hold(values, which)
-        moved = near.clip(held.low, held.high)
+        turned = near.clip(held.low, held.high)
         if held.demand is not None:
-            moved = held.demand.sparing_the_plateaus().prepare(moved, held.low, held.high)
-        steepened, drawn_in, softened = moved, near, near.copy()
+            turned = held.demand.sparing_the_plateaus().prepare(turned, held.low, held.high)
+        steepened, drawn_in, softened = turned, near, near.copy()
         for problem, rows in self.parts:
             own = near[rows]
-            turned = _turned_center(problem, own, moved[rows[RATE]])
-            moved[rows[CENTER]] += turned - own[CENTER]
-            steepened = self._cheapest(values, which, steepened, rows, _of_other_rates(moved[rows]))
+            turned[rows[CENTER]] += _turned_center(problem, own, turned[rows[RATE]]) - own[CENTER]
+            steepened = self._cheapest(values, which, steepened, rows, _of_other_rates(turned[rows]))
             if (abs(own[PLATEAUS]) > RECEDED).any():
                 drawn_in = self._cheapest(values, which, drawn_in, rows, _drawn_in(own))
             softened[rows] = _softened(problem, own)
-        variations = [start for start in (moved, steepened, drawn_in, softened) if (start != near).any()]
-        return self._best_of(values, which, [near, *variations], allowance)
+        return [start for start in (turned, steepened, drawn_in, softened) if (start != near).any()]
 
-    def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: float) -> Solution:
-        """Start from the near curves, from the grid's cheapest in each range of rates, and from sharp bends."""
-        starts = [near]
-        for part, others in zip(self.parts, self.others, strict=True):
-            for some in np.array_split(others, VALLEYS, axis=1):
-                if some.size:
-                    starts.append(self._cheapest(values, which, near, part.rows, some[:, None, :]))
-        if self.parts and self.others[0].size:
-            place = self.quantity.take(which % len(self.quantity)).place(values)
-            starts += _bending_at(place, self.parts[0], near)
-        return self._best_of(values, which, starts, allowance)
-
-    def _best_of(self, values: Array, which: np.ndarray, starts: list[Array], allowance: float) -> Solution:
+    def _best_of(self, values: Array, which: np.ndarray, starts: list[Array], allowance: Array) -> Solution:
         """Refine all the starts as one batch, and keep the best for each end."""
-        tolerance = ACCURACY * min(allowance / self.best.cost[0], 1)
+        tolerance = ACCURACY * min(allowance.min() / self.best.cost[0], 1)
         problems = self.hold(np.tile(values, len(starts)), np.tile(which, len(starts)))
         found = problems.refine(np.hstack(starts), tolerance, STEPS)
         winners = found.cost.reshape(-1, len(which)).argmin(0) * len(which) + np.arange(len(which))
@@ -111,23 +121,40 @@ class Refitter:
 
 
 def plausible_curves(part: Part, best: Array, allowance: float) -> Array:
-    """Curves from the grid of starts that cost at most two allowances more than the best."""
+    """The best curve, and then trial curves that cost at most two allowances more."""
     problem, own = part.problem, best[part.rows]
     grid, leaders, _ = best_of_each_level(problem)
+    grid = grid.reshape(len(grid), *leaders.shape[1:], -1)  # by family, level and position
+    most = problem.refine(own, 0, max_steps=0).cost + 2 * allowance
 
-    def fitted(places: np.ndarray) -> Solution:
-        curves = own.repeat(len(places), 1)
-        curves[RATE:] = grid[:, places]
-        return problem.refine(curves, 0, max_steps=0)
+    def with_plateaus(trials: Array) -> Array:
+        trials = trials.reshape(len(trials), -1)
+        return np.vstack([own[PLATEAUS].repeat(trials.shape[1], 1), trials])
 
     # Only on a level whose best curve is plausible need we look at the rest.
-    most = problem.refine(own, 0, max_steps=0).cost + 2 * allowance
-    levels = np.arange(grid.shape[1]).reshape(leaders.size, -1)[fitted(leaders.ravel()).cost < most]
-    if not levels.size:
-        return own[:, :0]
-    curves, costs = fitted(levels.ravel())
+    leading = with_plateaus(grid.reshape(len(grid), -1)[:, leaders.ravel()])
+    is_open = problem.refine(leading, 0, max_steps=0).cost < most
+    trials = with_plateaus(grid[:, is_open.reshape(leaders.shape[1:])])
+
+    # The grid stops short of steps, so make some from its steepest level.
+    steps = with_plateaus(grid[:, :, -1])
+    steps[CENTER], steps[RATE] = _turned_center(problem, steps, SOFT * steps[RATE]), SOFT * steps[RATE]
+
+    curves, costs = problem.refine(np.hstack([trials, steps]), 0, max_steps=0)
     plausible = curves[:, costs < most]
-    return plausible[:, :: plausible.shape[1] // MOST_OTHERS + 1]
+    return np.hstack([own, plausible[:, :: plausible.shape[1] // MOST_OTHERS + 1]])
+
+
+def _gap_around(problem: CurveProblem, center: Array) -> tuple[Array, Array]:
+    """The width and the middle of the gap between two x that is nearest to each center."""
+    t = np.unique(np.r_[-1, problem.t[problem.t > FAR], 1])
+    after = np.searchsorted(t, center).clip(1, len(t) - 1)
+    return t[after] - t[after - 1], (t[after] + t[after - 1]) / 2
+
+
+def _jumps(problem: CurveProblem, curves: Array) -> np.ndarray:
+    """Which curves are so steep that at most one reading can be between their plateaus?"""
+    return abs(curves[RATE]) * _gap_around(problem, curves[CENTER])[0] > 2 * SOFT
 
 
 def _bending_at(place: Array | None, part: Part, near: Array) -> list[Array]:
@@ -169,12 +196,8 @@ def _turned_center(problem: CurveProblem, curves: Array, rate: Array) -> Array:
 
 def _softened(problem: CurveProblem, curves: Array) -> Array:
     """These curves, with any that jumps between two x made to bend gently between them."""
-    t = problem.t[problem.t > FAR]
-    if len(t) < 2:
-        return curves
-    after = np.searchsorted(t, curves[CENTER]).clip(1, len(t) - 1)
-    gap, middle = t[after] - t[after - 1], (t[after] + t[after - 1]) / 2
-    jumps = (abs(curves[RATE]) * gap > 2 * SOFT) & (abs(curves[CENTER] - middle) <= gap / 2)
+    gap, middle = _gap_around(problem, curves[CENTER])
+    jumps = _jumps(problem, curves) & (abs(curves[CENTER] - middle) <= gap / 2)
     softened = curves.copy()
     softened[RATE, jumps] = (np.sign(curves[RATE]) * SOFT / gap)[jumps]
     softened[CENTER, jumps] = middle[jumps]
