@@ -1,4 +1,7 @@
-"""Fit every column of y, a batch at a time, and gather the results in a table."""
+"""Fit every column of y, a batch at a time, and gather the results in a table.
+
+Fitting many curves together shares out NumPy's overheads, and fitting only so many bounds the memory.
+"""
 
 from dataclasses import replace
 
@@ -6,8 +9,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ..curves import CENTER
 from ..kernels import Array
-from .estimate import Settings, estimate
+from .estimate import Estimate, Settings, estimate
+from .options import points_needed
 from .problem import columns, dot
 from .readings import Readings
 from .robust import find_outliers
@@ -15,62 +20,129 @@ from .units import Units
 from .verdict import STATUSES
 
 BATCH = 130_000  # readings in one batch, which bounds the memory
+# A shape parameter multiplies the starts, and so takes as much memory as this many more curves.
+CURVES_PER_SHAPE = 3
+
+# The solver stops when it can lower a cost by only this fraction. That leaves each parameter a tiny
+# fraction of a standard error from its best value, and spares the steps that would find the last digits.
 TOLERANCE = 1e-12
-PATIENCE = 2  # seconds before a progress bar appears
+PATIENCE = 2  # seconds before a progress bar appears, so that quick work prints nothing
 
 
 def estimate_columns(readings: Readings, settings: Settings, robust: bool = False) -> pd.DataFrame:
-    """Here y may be missing or unusable, and the weights need not know it."""
-    names, count = settings.curve.parameters, readings.y.shape[1]
-    numbers = np.full((2 * len(names) + 1, count), np.nan)
-    status, notes = np.empty(count, object), np.full(count, "", object)
-    used = np.zeros(count, int)
-    singly = robust or settings.cumulative  # these rearrange each curve's points in its own way
-    width = 1 if singly else max(1, BATCH // max(len(readings.x), 8) // (1 + 3 * len(settings.curve.shapes)))
+    """Fit each column of y, and return a row for each curve, as `fit_many` describes.
+
+    Here a missing y may be NaN whatever its weight. A column that cannot be fitted spoils no other.
+    """
+    count = readings.y.shape[1]
+    table = Table(settings.curve.parameters, count)
+    # Outliers and revised totals take different rows out of each curve, so such curves are fitted alone.
+    alone = robust or settings.cumulative
+    width = 1 if alone else _curves_per_batch(len(readings.x), len(settings.curve.shapes))
+
     with tqdm(total=count, unit=" curves", delay=PATIENCE, leave=False) as progress:
         for first in range(0, count, width):
             which = np.arange(first, min(first + width, count))
             progress.update(len(which))
-            y, weights = (
-                np.ascontiguousarray(readings.y[:, first : first + width]),
-                columns(readings.weights, which),
-            )
-            present = ~np.isnan(y) & (weights > 0)
-            used[which] = present.sum(0)
-            invalid = (present & ~(np.isfinite(y) & (settings.cumulative | readings.noise.allows(y)))).any(0)
-            enough = used[which] >= max((settings.box[0] < settings.box[1]).sum(), 2)
-            status[which] = np.where(invalid, "invalid data", "too few points")
-            good = np.flatnonzero(enough & ~invalid)
-            if not good.size:
+            batch = _without_missing(_take(readings, which))
+
+            # Set aside the curves that cannot be fitted, and say why.
+            used, invalid = _inspect(batch, settings)
+            too_few = used < points_needed(settings.box)
+            table.used[which] = used
+            table.status[which[too_few]] = "too few points"
+            table.status[which[invalid]] = "invalid data"
+            good = np.flatnonzero(~too_few & ~invalid)
+            if len(good) == 0:
                 continue
-            if not present.all():
-                weights, y = np.where(present, weights, 0), np.where(present, y, 0)
-            batch = replace(readings, y=y.take(good, 1), weights=columns(weights, good))
-            which = which[good]
-            try:
-                if singly:
-                    batch = batch.rows(present[:, 0])
-                    batch = batch.rows(~find_outliers(batch, settings)) if robust else batch
-                    used[which] = len(batch.x)
-                numbers[:, which], status[which], notes[which] = _estimate(batch, settings)
-            except ValueError as error:
-                if not singly:
-                    raise
-                status[which], notes[which] = "invalid data", str(error)
-    table = pd.DataFrame(numbers.T, columns=[*names, *(f"{name}_stderr" for name in names), "rss"])
-    table["center"] = Units(epoch=readings.epoch).as_x(numbers[3])
-    return table.assign(status=status, n=used, note=notes)
+
+            # Fit the rest.
+            batch, which = _take(batch, good), which[good]
+            if alone:
+                _fit_alone(table, which, batch, settings, robust)
+            else:
+                table.enter(which, batch, estimate(batch, settings, TOLERANCE))
+    return table.as_frame(readings.epoch)
 
 
-def _estimate(readings: Readings, settings: Settings) -> tuple[Array, np.ndarray, np.ndarray]:
-    found = estimate(readings, settings, TOLERANCE)
-    units, rss = found.pooled.units, found.deviance()
-    if not readings.noise.is_constant:
-        mean = found.best.jacobian(found.problem, units.scaled("center", readings.x)[:, None])[0]
-        rss = dot(readings.weights, (readings.y - units.unscaled("lower", mean)) ** 2)
-    notes = np.full(len(rss), "", object)
-    for name, held in zip(settings.curve.parameters, found.at_bound, strict=True):
-        notes[held] += f"{name} is at a bound. "
-    notes[found.errors.correlation > 0] += "Residuals are correlated: errors are widened or withheld."
-    status = np.array(STATUSES, object)[found.verdict.status]
-    return np.vstack([found.params(), found.stderr(), rss]), status, notes
+def _curves_per_batch(points: int, shapes: int) -> int:
+    """How many curves to fit together, if each has so many points and so many shape parameters."""
+    size_of_one = points * (1 + CURVES_PER_SHAPE * shapes)
+    return max(1, BATCH // size_of_one)
+
+
+def _take(readings: Readings, which: np.ndarray) -> Readings:
+    """Only the columns numbered `which`."""
+    # Indexing reads only those columns, where `take` would first copy the whole of a transposed table.
+    y = np.ascontiguousarray(readings.y[:, which])
+    return replace(readings, y=y, weights=columns(readings.weights, which))
+
+
+def _without_missing(batch: Readings) -> Readings:
+    """The same readings, with both y and its weight set to 0 wherever either is missing."""
+    present = ~np.isnan(batch.y) & (batch.weights > 0)
+    if present.all():
+        return batch
+    return replace(batch, y=np.where(present, batch.y, 0), weights=np.where(present, batch.weights, 0))
+
+
+def _inspect(batch: Readings, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the B columns, how many readings it has (B,) and whether any is impossible (B,)."""
+    present = np.broadcast_to(batch.weights > 0, batch.y.shape)
+    possible = np.isfinite(batch.y)
+    if not settings.cumulative:  # running totals may start anywhere
+        possible &= batch.noise.allows(batch.y)
+    return present.sum(axis=0), np.any(present & ~possible, axis=0)
+
+
+def _fit_alone(table: "Table", which: np.ndarray, curve: Readings, settings: Settings, robust: bool) -> None:
+    """Fit a batch of one curve, and enter it in the table. If its data are refused, enter the reason."""
+    try:
+        curve = curve.rows(curve.weights[:, 0] > 0)
+        if robust:
+            curve = curve.rows(~find_outliers(curve, settings))
+        table.used[which] = len(curve.x)
+        table.enter(which, curve, estimate(curve, settings, TOLERANCE))
+    except ValueError as error:
+        table.status[which], table.notes[which] = "invalid data", str(error)
+
+
+class Table:
+    """The results for all of the curves, filled in a batch at a time."""
+
+    def __init__(self, names: tuple[str, ...], count: int) -> None:
+        """A blank table for `count` curves whose parameters have these names."""
+        self.names = names
+        self.params = np.full((len(names), count), np.nan)
+        self.stderr = np.full((len(names), count), np.nan)
+        self.rss = np.full(count, np.nan)
+        self.used = np.zeros(count, int)
+        self.status = np.full(count, "", object)
+        self.notes = np.full(count, "", object)
+
+    def enter(self, which: np.ndarray, batch: Readings, found: Estimate) -> None:
+        """Fill in the curves numbered `which`, from what was `found` by fitting their `batch`."""
+        self.params[:, which] = found.params()
+        self.stderr[:, which] = found.stderr()
+        self.rss[which] = _residual_squares(batch, found)
+        self.status[which] = np.array(STATUSES, object)[found.verdict.status]
+        for name, at_bound in zip(self.names, found.at_bound, strict=True):
+            self.notes[which[at_bound]] += f"{name} is at a bound. "
+        correlated = found.errors.correlation > 0
+        self.notes[which[correlated]] += "Residuals are correlated: errors are widened or withheld."
+
+    def as_frame(self, epoch: pd.Timestamp | None) -> pd.DataFrame:
+        """A row for each curve. The centers are dates if there is an `epoch` to count their days from."""
+        headings = [*self.names, *(f"{name}_stderr" for name in self.names), "rss"]
+        frame = pd.DataFrame(np.vstack([self.params, self.stderr, self.rss]).T, columns=headings)
+        frame["center"] = Units(epoch=epoch).as_x(self.params[CENTER])
+        return frame.assign(status=self.status, n=self.used, note=self.notes)
+
+
+def _residual_squares(batch: Readings, found: Estimate) -> Array:
+    """The weighted sum of the squared residuals (B,) of each curve, in the user's units."""
+    if batch.noise.is_constant:  # then that is the very cost that was minimised
+        return found.deviance()
+    units = found.pooled.units
+    mean, _ = found.best.jacobian(found.problem, units.scaled("center", batch.x)[:, None])
+    return dot(batch.weights, (batch.y - units.unscaled("lower", mean)) ** 2)

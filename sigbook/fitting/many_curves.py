@@ -51,33 +51,42 @@ def fit_many(
         curve, log_x, mirror, fixed, bounds, start, kind, cumulative, independent
     )
     x, epoch = inputs.days(x)
-    x, y = inputs.vector(x, "x"), _table(Y)
-    if y.ndim != 2 or y.shape[1] != len(x):
-        raise InputError(
-            f"Y needs a row for each curve and {len(x)} columns, one for each x, but its shape is {y.shape}."
-        )
-    name, weights = ("weights", weights) if trials is None else ("trials", trials)
-    weights = inputs.check_amounts(inputs.numbers(1 if weights is None else weights, name), name)
-    if weights.shape not in ((), x.shape, y.shape):
-        raise InputError(
-            f"{name} must be one for each x, or shaped like Y, but its shape is {weights.shape}."
-        )
-    weights = np.atleast_2d(weights + 0 * x).T
-    y = y.T
-    if trials is not None:  # what is not a count spoils its own row, as an infinite value does
+    x = inputs.vector(x, "x")
+    y = _table(Y, len(x))
+    weights = _weights(weights, trials, y.shape)
+
+    # The user gives a row for each curve, and the fitter wants a column.
+    y, weights = y.T, weights.T
+    if trials is not None:  # what is not a count spoils its own curve, as an infinite value does
         y = np.where(inputs.are_counts(y, weights) | np.isnan(y), y / weights, np.inf)
-    known = ~np.isnan(x)
-    options.check_enough(int(known.sum()), settings.box)
-    table = estimate_columns(Readings(x, y, weights, kind, epoch).rows(known), settings, robust)
+    has_x = ~np.isnan(x)
+    options.check_enough(int(has_x.sum()), settings.box)
+    table = estimate_columns(Readings(x, y, weights, kind, epoch).rows(has_x), settings, robust)
     return table.set_axis(Y.index) if isinstance(Y, pd.DataFrame) else table
 
 
-def _table(rows: Any) -> Array:
-    """Text spoils only its own row, where it counts as an infinite value."""
-    array = np.asarray(rows)
-    if array.dtype.kind in "OUS":
+def _table(rows: Any, points: int) -> Array:
+    """Y as numbers, shaped (curves, points). Text counts as infinite, so that it spoils only its own row."""
+    may_hold_text = np.asarray(rows).dtype.kind in "OUS"  # objects, strings or bytes
+    if may_hold_text:
         cells = np.array(rows, dtype=object)
-        rows = np.where(
-            np.frompyfunc(lambda cell: isinstance(cell, str), 1, 1)(cells).astype(bool), np.inf, cells
+        is_text = np.array([isinstance(cell, str) for cell in cells.flat], bool).reshape(cells.shape)
+        rows = np.where(is_text, np.inf, cells)
+    y = inputs.numbers(rows, "Y")
+    if y.ndim != 2 or y.shape[1] != points:
+        raise InputError(
+            f"Y needs a row for each curve and {points} columns, one for each x, but its shape is {y.shape}."
         )
-    return inputs.numbers(rows, "Y")
+    return y
+
+
+def _weights(weights: Any, trials: Any, shape: tuple[int, ...]) -> Array:
+    """The weights or the trials for a Y of this shape: a row for each curve, or one row for them all."""
+    name, given = options.weights_or_trials(weights, trials)
+    amounts = inputs.check_amounts(inputs.numbers(1 if given is None else given, name), name)
+    _, points = shape
+    if amounts.shape not in ((), (points,), shape):
+        raise InputError(
+            f"{name} must be one for each x, or shaped like Y, but its shape is {amounts.shape}."
+        )
+    return amounts if amounts.shape == shape else np.full((1, points), amounts)

@@ -15,6 +15,10 @@ from scipy.special import gammaln, xlogy
 
 from ..kernels import Array
 
+# A count whose mean is exactly 0 has no variance, and so would have an infinite weight. Means are kept
+# this far inside their possible range, which in scaled units is too little to alter a fit.
+MARGIN = 1e-12
+
 
 class Seen(NamedTuple):
     """What a fit has seen of the noise, in the user's units. The arrays have a row for each reading."""
@@ -26,18 +30,22 @@ class Seen(NamedTuple):
     parameters: int  # how many were fitted
 
     def shuffled(self, random: np.random.Generator, residuals: Array, count: int) -> Array:
-        """Residuals drawn with replacement, enlarged by as much as fitting has shrunk them."""
-        size, root = len(residuals), np.sqrt(self.weights)
-        standard = residuals * root
-        standard = (standard - standard.mean()) * np.sqrt(size / max(size - self.parameters, 1))
-        return random.choice(standard[:, 0], (size, count)) / root
+        """`count` columns of residuals, drawn with replacement from the one column given."""
+        size, root_weights = len(residuals), np.sqrt(self.weights)
+        # Give the residuals equal variances, so that any of them may take another's place.
+        standard = residuals * root_weights
+        # Centre them, and enlarge them by as much as fitting has shrunk them.
+        degrees_of_freedom = max(size - self.parameters, 1)
+        standard = (standard - standard.mean()) * np.sqrt(size / degrees_of_freedom)
+        # Draw, and give each the variance of the reading on which it lands.
+        return random.choice(standard[:, 0], (size, count)) / root_weights
 
 
 class Noise:
     """Constant noise, and the pattern for the other kinds."""
 
     name = "constant"  # for the user to choose it by, and for reports
-    needs = "numbers"
+    needs = "numbers"  # what y must be, for the message if it is not
     has_trials = False  # y is a fraction of some trials, and its weight is their number
     power = 0  # the variance grows as this power of the units of y
     counts = False  # counts have a variance that is known in advance
@@ -49,21 +57,25 @@ class Noise:
         return type(self).variance is Noise.variance
 
     def allows(self, y: Array) -> np.ndarray:
+        """Which readings are possible under this noise. A missing one (NaN) counts as possible."""
         return ~((y < self.low) | (y > self.high))
 
     def inside(self, mean: Array) -> Array:
         """The nearest mean that has a positive variance."""
-        return mean.clip(self.low + 1e-12, self.high - 1e-12)
+        return mean.clip(self.low + MARGIN, self.high - MARGIN)
 
     def variance(self, mean: Array) -> Array:
+        """V(mean): the variance of a reading of weight 1, up to a factor. It broadcasts against `mean`."""
         return np.ones((1, 1))
 
     def deviance(self, y: Array, mean: Array) -> Array:
+        """What each reading of weight 1 adds to the cost, if the curve there is `mean`."""
         return (y - mean) ** 2
 
     def loglik(self, y: Array, weights: Array, deviance: float) -> float:
         """The log-likelihood of readings whose total deviance is given, at the best noise level."""
-        return float(np.log(weights).sum() - y.size * (np.log(2 * np.pi * deviance / y.size) + 1)) / 2
+        variance = deviance / y.size  # the one that makes these readings most likely
+        return float(np.log(weights).sum() - y.size * (np.log(2 * np.pi * variance) + 1)) / 2
 
     def draw(self, random: np.random.Generator, seen: Seen, count: int) -> Array:
         """`count` columns of new readings: the curve, plus the fit's own residuals in another order."""
@@ -72,68 +84,93 @@ class Noise:
 
 
 class Proportional(Noise):
-    name, needs, power, low = "proportional", "positive readings", 2, 0.0
+    """The standard deviation is a fixed fraction of the mean, as in the gamma distribution."""
+
+    name = "proportional"
+    needs = "positive readings"
+    power = 2
+    low = 0.0
 
     def allows(self, y: Array) -> np.ndarray:
-        return ~(y <= 0)
+        """Which readings are positive, or missing."""
+        return (y > 0) | np.isnan(y)
 
     def variance(self, mean: Array) -> Array:
+        """The square of the mean."""
         return self.inside(mean) ** 2
 
     def deviance(self, y: Array, mean: Array) -> Array:
+        """The gamma deviance. Near the curve it is the square of the relative error."""
         ratio = self.inside(y) / self.inside(mean)
         return 2 * (ratio - 1 - np.log(ratio))
 
     def loglik(self, y: Array, weights: Array, deviance: float) -> float:
-        """The gamma likelihood, in its saddle-point form."""
+        """The gamma log-likelihood in its saddle-point form, which is the normal one with variance ∝ y²."""
         return super().loglik(y, weights / y**2, deviance)
 
     def draw(self, random: np.random.Generator, seen: Seen, count: int) -> Array:
-        """Shuffle the ratios to the curve, so that every reading stays positive."""
+        """New readings, made by shuffling the ratios to the curve so that every one stays positive."""
         ratios = np.exp(seen.shuffled(random, np.log(seen.y / seen.fitted), count))
         return seen.fitted * ratios / ratios.mean()
 
 
 class Poisson(Noise):
-    name, needs, power, counts, low = "poisson", "counts that are not negative", 1, True, 0.0
+    """Counts of independent events."""
+
+    name = "poisson"
+    needs = "counts that are not negative"
+    power = 1
+    counts = True
+    low = 0.0
 
     def variance(self, mean: Array) -> Array:
+        """The mean itself."""
         return self.inside(mean)
 
     def deviance(self, y: Array, mean: Array) -> Array:
+        """The Poisson deviance. xlogy(a, b) is a·log b, and is 0 when a is."""
         mean = self.inside(mean)
         return 2 * (xlogy(y, y / mean) - y + mean)
 
     def loglik(self, y: Array, weights: Array, deviance: float) -> float:
-        return float(weights @ (xlogy(y, y) - y - gammaln(y + 1))) - deviance / 2
+        """The log-likelihood of a curve through every reading, less half the deviance."""
+        perfect = weights @ (xlogy(y, y) - y - gammaln(y + 1))
+        return float(perfect) - deviance / 2
 
     def draw(self, random: np.random.Generator, seen: Seen, count: int) -> Array:
-        """Counts that vary too much are drawn as fewer events, each of which counts for more."""
+        """New counts. Those that vary too much are drawn as fewer events, each of which counts for more."""
         events = random.poisson(seen.fitted * seen.weights / seen.dispersion, (len(seen.y), count))
         return events * seen.dispersion / seen.weights
 
 
 class Binomial(Noise):
-    """Here y is the fraction k/n, and its weight is n."""
+    """k successes in n trials. Here y is the fraction k/n, and its weight is n."""
 
-    name, needs, counts, low, high = "binomial", "counts between 0 and the number of trials", True, 0.0, 1.0
+    name = "binomial"
+    needs = "counts between 0 and the number of trials"
     has_trials = True
+    counts = True
+    low, high = 0.0, 1.0
 
     def variance(self, mean: Array) -> Array:
+        """That of one trial, p·(1 − p)."""
         mean = self.inside(mean)
         return mean * (1 - mean)
 
     def deviance(self, y: Array, mean: Array) -> Array:
+        """The binomial deviance for each trial: one term for the successes, and one for the failures."""
         mean = self.inside(mean)
         return 2 * (xlogy(y, y / mean) + xlogy(1 - y, (1 - y) / (1 - mean)))
 
     def loglik(self, y: Array, weights: Array, deviance: float) -> float:
-        yes, no = weights * y, weights * (1 - y)
-        ways = gammaln(weights + 1) - gammaln(yes + 1) - gammaln(no + 1)
-        return float((ways + xlogy(yes, y) + xlogy(no, 1 - y)).sum()) - deviance / 2
+        """The log-likelihood of a curve through every reading, less half the deviance."""
+        successes, failures = weights * y, weights * (1 - y)
+        log_ways = gammaln(weights + 1) - gammaln(successes + 1) - gammaln(failures + 1)  # n choose k
+        perfect = (log_ways + xlogy(successes, y) + xlogy(failures, 1 - y)).sum()
+        return float(perfect) - deviance / 2
 
     def draw(self, random: np.random.Generator, seen: Seen, count: int) -> Array:
-        """Fractions that vary too much are drawn from fewer trials."""
+        """New fractions. Those that vary too much are drawn from fewer trials."""
         trials = np.maximum(seen.weights / seen.dispersion, 1).round().astype(int)
         return random.binomial(trials, seen.fitted.clip(0, 1), (len(seen.y), count)) / trials
 

@@ -1,4 +1,8 @@
-"""Turn the arguments that `fit`, `fit_many` and `fit_groups` share into readings and settings."""
+"""Turn the arguments that `fit`, `fit_many` and `fit_groups` share into readings and settings.
+
+A box holds the bounds of P parameters as an array shaped (2, P): a row of least values, and a row of
+greatest. The two are equal for a parameter that is fixed.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from .. import inputs
-from ..curves import Curve, as_curve
+from ..curves import CENTER, LOWER, PLATEAUS, RATE, SHAPES, UPPER, Curve, as_curve
 from ..errors import InputError
 from ..kernels import Array
 from ..notes import Note, Option, Place
@@ -16,10 +20,11 @@ from .formulas import Formula
 from .noise import NOISES, Noise
 from .readings import Readings
 
-Values = Mapping[str, Any] | None
+Values = Mapping[str, Any] | None  # something for each of some parameters, by name
 
 
 def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool = False) -> Noise:
+    """The kind of noise that the user named, or else the one that the other arguments imply."""
     if cumulative and (noise is not None or trials is not None or weights is not None):
         raise InputError(
             Note(
@@ -27,7 +32,14 @@ def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool 
                 option=Option("cumulative"),
             )
         )
-    name = noise or ("poisson" if cumulative else "constant" if trials is None else "binomial")
+    if noise:
+        name = noise
+    elif cumulative:
+        name = "poisson"
+    elif trials is not None:
+        name = "binomial"
+    else:
+        name = "constant"
     if name not in NOISES:
         raise InputError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
     if NOISES[name].has_trials != (trials is not None) or (trials is not None and weights is not None):
@@ -39,40 +51,66 @@ def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool 
 def one_series(
     x: Any, y: Any, data: Any, noise: Noise, weights: Any, trials: Any, cumulative: bool = False
 ) -> tuple[Readings, np.ndarray]:
-    """The complete rows, and a mask that says which those are."""
+    """Check one series of data. Return its complete rows, and a mask that says which of the rows those are.
+
+    x, y, weights and trials are each numbers, or the name of a column in `data`.
+    """
     x, epoch = inputs.days(inputs.column(x, data))
     x = inputs.vector(x, "x")
     y = inputs.vector(inputs.column(y, data), "y", len(x))
-    name, weights = ("weights", weights) if trials is None else ("trials", trials)
     used = ~(np.isnan(x) | np.isnan(y))
+
+    name, weights = weights_or_trials(weights, trials)
     if weights is None:
         weights = np.ones(len(x))
     else:
         weights = inputs.check_amounts(inputs.vector(inputs.column(weights, data), name, len(x)), name)
         used &= weights > 0
-    if trials is not None:
+    if trials is not None:  # binomial noise is fitted to the fraction of the trials that succeeded
         inputs.check_counts(y[used], weights[used], np.flatnonzero(used))
         y = y / weights
-    if not cumulative and not noise.allows(y)[used].all():
-        position = (used & ~noise.allows(y)).argmax()
+    if not cumulative:  # running totals may start anywhere, and are checked as they become increments
+        _check_possible(y, used, noise)
+    return Readings(x, y[:, None], weights[:, None], noise, epoch).rows(used), used
+
+
+def weights_or_trials(weights: Any, trials: Any) -> tuple[str, Any]:
+    """The name and the value of the argument that weights the readings. A number of trials is a weight."""
+    return ("weights", weights) if trials is None else ("trials", trials)
+
+
+def _check_possible(y: Array, used: np.ndarray, noise: Noise) -> None:
+    """Refuse the first of the `used` readings that this noise cannot give, such as a negative count."""
+    impossible = used & ~noise.allows(y)
+    if impossible.any():
         raise InputError(
             Note(
                 "{kind} noise needs {needs}, but y {place} is not.",
                 kind=noise.name.capitalize(),
                 needs=noise.needs,
-                place=Place([position]),
+                place=Place([impossible.argmax()]),
             )
         )
-    return Readings(x, y[:, None], weights[:, None], noise, epoch).rows(used), used
+
+
+def count_free(box: Array) -> int:
+    """How many of the parameters are not fixed."""
+    low, high = box
+    return int((low < high).sum())
+
+
+def points_needed(box: Array) -> int:
+    """The fewest points that can be fitted: one for each free parameter, and two to give x a range."""
+    return max(count_free(box), 2)
 
 
 def check_enough(count: int, box: Array, left_out: int = 0) -> None:
-    free = int((box[0] < box[1]).sum())
-    if count < max(free, 2):
+    """Refuse `count` points if they are too few. The message mentions any that were `left_out`."""
+    if count < points_needed(box):
         missing = f" ({left_out} more had a missing value)" if left_out else ""
         raise InputError(
-            f"Too few points: {count}{missing}, and {free} free parameters need at least {max(free, 2)}. "
-            "Measure more, or fix a parameter."
+            f"Too few points: {count}{missing}, and {count_free(box)} free parameters need at least "
+            f"{points_needed(box)}. Measure more, or fix a parameter."
         )
 
 
@@ -87,55 +125,70 @@ def curve_settings(
     cumulative: bool = False,
     independent: bool = False,
 ) -> Settings:
+    """Check `fit`'s options for an S-curve, and gather them into the curve, its box and its start."""
     curve, fixed, bounds = as_curve(curve, log_x, mirror), dict(fixed or {}), bounds or {}
-    names = curve.parameters
     if noise.has_trials:  # a probability runs from 0 to 1, unless the user gives a plateau room
-        fixed = {name: value for name, value in (("lower", 0), ("upper", 1)) if name not in bounds} | fixed
-    box = inputs.box(names, fixed, bounds)
-    possible = np.array([[-np.inf], [np.inf]]).repeat(len(names), 1)
-    if not cumulative:
-        possible[:, :2] = [[noise.low], [noise.high]]
-    possible[0, 3:] = [
-        0 if floor else -np.inf for floor in (curve.log_x, *(s.is_nonnegative for s in curve.shapes))
-    ]
-    box = np.array([np.maximum(box[0], possible[0]), np.minimum(box[1], possible[1])])
-    for index in np.flatnonzero(box[0] > box[1]):
-        raise InputError(
-            f"{names[index]} must lie between {possible[0, index]:g} and {possible[1, index]:g} here."
-        )
-    if box[0, 0] >= box[1, 1]:
+        for name, value in (("lower", 0), ("upper", 1)):
+            if name not in bounds:
+                fixed.setdefault(name, value)
+
+    # Each parameter must lie both where the user wants it and where it makes sense.
+    wanted_low, wanted_high = inputs.box(curve.parameters, fixed, bounds)
+    least, greatest = _possible_values(curve, noise, cumulative)
+    low, high = np.maximum(wanted_low, least), np.minimum(wanted_high, greatest)
+    for index, name in enumerate(curve.parameters):
+        if low[index] > high[index]:
+            raise InputError(f"{name} must lie between {least[index]:g} and {greatest[index]:g} here.")
+    if low[LOWER] >= high[UPPER]:
         raise InputError(
             "lower must be below upper. A falling curve has a negative rate, not swapped plateaus."
         )
-    if not box[:, 2].any() or (curve.log_x and box[1, 3] == 0):
+    if low[RATE] == high[RATE] == 0 or (curve.log_x and high[CENTER] == 0):
         raise InputError("A rate of 0, or a center of 0 on a log axis, leaves no curve to fit.")
-    return Settings(curve, box, _start(start, names) if start else None, cumulative, independent)
+
+    first = _start(start, curve.parameters) if start else None
+    return Settings(curve, np.array([low, high]), first, cumulative, independent)
+
+
+def _possible_values(curve: Curve, noise: Noise, cumulative: bool) -> tuple[Array, Array]:
+    """The least (P,) and the greatest (P,) value that makes sense for each parameter."""
+    least, greatest = np.full(len(curve.parameters), -np.inf), np.full(len(curve.parameters), np.inf)
+    if not cumulative:  # with running totals the noise limits the increments, and not the plateaus
+        least[PLATEAUS], greatest[PLATEAUS] = noise.low, noise.high
+    if curve.log_x:
+        least[CENTER] = 0
+    least[SHAPES] = [0 if shape.is_nonnegative else -np.inf for shape in curve.shapes]
+    return least, greatest
 
 
 def _start(start: Mapping[str, Any], names: tuple[str, ...]) -> Array:
+    """The user's starting values (P,) in the order of `names`, with NaN where none is given."""
     inputs.check_names(start, names, "start")
-    return np.array(
-        [inputs.parameter_value(start[n], f"The start of {n}") if n in start else np.nan for n in names]
-    )
+    values = np.full(len(names), np.nan)
+    for index, name in enumerate(names):
+        if name in start:
+            values[index] = inputs.parameter_value(start[name], f"The start of {name}")
+    return values
 
 
 def by_name(values: Values) -> dict[str, Any]:
-    """Parameters may be named by strings or by their SymPy symbols."""
+    """The same values with strings as their keys, since the user may give SymPy symbols instead."""
     return {str(name): value for name, value in (values or {}).items()}
 
 
 def is_formula(curve: Any, start: Values) -> bool:
     """Is this a whole model of x, and not a standard shape g(u)?"""
-    if not isinstance(curve, sp.Expr):
+    if not isinstance(curve, sp.Expr) or not start:  # a whole model always comes with a start
         return False
     names = {symbol.name for symbol in curve.free_symbols}
-    return bool(start) and len(names) > 1 and "u" not in names - set(start or ())
+    is_shape_of_u = "u" in names and "u" not in start  # with a start, u is just another parameter
+    return len(names) > 1 and not is_shape_of_u
 
 
 def formula_settings(
     expression: sp.Expr, fixed: Values, bounds: Values, start: Values
 ) -> tuple[Formula, Array, Array]:
-    """The formula, the bounds of its parameters and their start. The one symbol left over is x."""
+    """A whole model's formula, its box (2, P) and its start (P,). The one symbol with no value is x."""
     given = {**(start or {}), **(fixed or {})}
     symbols = {symbol.name: symbol for symbol in expression.free_symbols}
     inputs.check_names(given, sorted(symbols), "start or fixed")
@@ -143,8 +196,5 @@ def formula_settings(
     if len(spare) != 1:
         raise InputError(f"Every symbol but x needs a value in start= or fixed=. Without one: {spare}.")
     formula = Formula(expression, symbols[spare[0]], tuple(symbols[name] for name in given))
-    return (
-        formula,
-        inputs.box(formula.parameters, fixed or {}, bounds or {}),
-        _start(given, formula.parameters),
-    )
+    box = inputs.box(formula.parameters, fixed or {}, bounds or {})
+    return formula, box, _start(given, formula.parameters)

@@ -1,4 +1,10 @@
-"""From the user's readings to a scaled problem: sort them, scale them and pool the replicates."""
+"""From the user's readings to a scaled problem: choose the units, sort by x and pool the replicates.
+
+Readings at the same x are replicates. A curve has only one value there, so fitting it to their weighted
+mean, with their total weight, gives the same answer as fitting it to them all, and is less work.
+
+In the shapes of arrays, m counts the readings, n the distinct x and B the problems.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,92 +13,149 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..kernels import Array
+from ..kernels import TINY, Array
 from .noise import Noise
 from .units import Units
+
+# The scaled y that stands in for a missing one. It has weight 0, but 0·NaN would spoil every sum, so it
+# has to be a number that each kind of noise allows.
+STAND_IN = 0.5
+
+# Running totals are sometimes revised downwards. If more than this share are, they are not running totals.
+MOST_REVISED = 0.5
+
+# With no baseline, the first running total only says where the curve begins. This weight, against 1 for an
+# increment, makes the curve pass through it.
+FIRST_TOTAL_WEIGHT = 1e8
 
 
 @dataclass(frozen=True)
 class Readings:
-    """In the user's units and order. Each column of y is a problem, and a missing y has weight 0."""
+    """The data in the user's units and order. Each column of y is a problem. A missing y has weight 0."""
 
     x: Array  # (m,)
     y: Array  # (m, B)
     weights: Array  # (m, 1) or (m, B)
     noise: Noise
-    epoch: pd.Timestamp | None = None
+    epoch: pd.Timestamp | None = None  # day 0, when x holds dates
 
     def rows(self, keep: np.ndarray) -> "Readings":
-        return (
-            self if keep.all() else replace(self, x=self.x[keep], y=self.y[keep], weights=self.weights[keep])
-        )
+        """Only the readings for which `keep` (m,) is true."""
+        if keep.all():
+            return self
+        return replace(self, x=self.x[keep], y=self.y[keep], weights=self.weights[keep])
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """In scaled units, with one point for each distinct x."""
+    """The data in scaled units, with one point for each distinct x."""
 
     units: Units
-    t: Array
-    y: Array
-    weights: Array
-    count: Array  # how many readings each problem has
-    scatter: Any  # the weighted squares of the readings about their point's mean
-    within: Any  # the deviance of that scatter, which no curve can remove
-    weight_unit: float
+    t: Array  # (n, 1): the scaled x, in increasing order
+    y: Array  # (n, B): the weighted mean of the readings at each
+    weights: Array  # (n, 1) or (n, B): their total weight, as a multiple of `weight_unit`
+    count: Array  # (1,) or (B,): how many readings each problem has
+    scatter: Any  # (n, B), or 0 with no replicates: the weighted squares of the readings about their mean
+    within: Any  # (B,), or 0: the deviance of that scatter, which no curve can remove
+    weight_unit: float  # the greatest of the user's weights
 
     def cost_unit(self, noise: Noise) -> Array:
-        """What a scaled cost of 1 is, in the user's units."""
+        """What a scaled cost of 1 is, in the user's units. A cost is weight·residual²/variance."""
         return self.weight_unit * self.units.y_scale ** (2 - noise.power)
 
 
 def scale(readings: Readings, log_x: bool) -> Units:
-    x, y = readings.x, readings.y
-    if log_x:
-        if readings.epoch is not None or x.min() < 0:
-            raise InputError(
-                "A log axis needs x that are positive or zero, and not dates. "
-                "If x is already a logarithm, fit curve='logistic' without log_x."
-            )
-        x = np.log(x[x > 0]) if x.max() > 0 else x
+    """Choose the units in which x (or log x) runs from −1 to 1, and each problem's y is about 1 in size."""
+    x = _logarithms(readings) if log_x else readings.x
     first, last = x.min(), x.max()
+    half_range = (last - first) / 2 if last > first else 1.0
+    y_shift, y_scale = _y_units(readings)
+    return Units((first + last) / 2, half_range, log_x, y_shift, y_scale, readings.epoch)
+
+
+def _logarithms(readings: Readings) -> Array:
+    """The logarithms of the positive x. A dose of zero is allowed, but has no say in the units."""
+    x = readings.x
+    if readings.epoch is not None or x.min() < 0:
+        raise InputError(
+            "A log axis needs x that are positive or zero, and not dates. "
+            "If x is already a logarithm, fit curve='logistic' without log_x."
+        )
+    return np.log(x[x > 0]) if x.max() > 0 else x
+
+
+def _y_units(readings: Readings) -> tuple[Array, Array]:
+    """What to subtract from each problem's y, and what then to divide it by. Both are shaped (B,)."""
     present = readings.weights > 0
-    y = y if present.all() else np.where(present, y, np.nan)
-    least, most = np.fmin.reduce(y), np.fmax.reduce(y)
-    # Only constant noise is indifferent to where y's zero lies.
-    shift = least / 2 + most / 2 if readings.noise.is_constant else 0 * least
-    size = np.ones_like(least) if readings.noise.has_trials else np.where(most > shift, most - shift, 1)
-    return Units((first + last) / 2, (last - first) / 2 or 1.0, log_x, shift, size, readings.epoch)
+    y = readings.y if present.all() else np.where(present, readings.y, np.nan)
+    least, most = np.fmin.reduce(y), np.fmax.reduce(y)  # these pass over NaN
+    # Only constant noise is indifferent to where y's zero lies. Halving first avoids an overflow.
+    shift = least / 2 + most / 2 if readings.noise.is_constant else np.zeros_like(least)
+    if readings.noise.has_trials:  # a fraction must stay a fraction
+        return shift, np.ones_like(least)
+    return shift, np.where(most > shift, most - shift, 1)
 
 
 def pool(readings: Readings, units: Units) -> Pooled:
+    """Scale the readings, sort them by x, and replace each set of replicates by its weighted mean."""
     x, y, weights = readings.x, units.scaled("lower", readings.y), readings.weights
     present = weights > 0
+    count = present.sum(axis=0)
     if not present.all():
-        y = np.where(present, y, 0.5)
+        y = np.where(present, y, STAND_IN)
+
+    # Sort, and scale x and the weights. Data can be large, so nothing is copied without need.
     if not (x[1:] >= x[:-1]).all():
         order = x.argsort()
         x, y, weights = x[order], y.take(order, 0), weights.take(order, 0)
+    t = units.scaled("center", x)
     weight_unit = float(weights.max())
-    weights = weights if weight_unit == 1 else weights / weight_unit
-    t, count = units.scaled("center", x), present.sum(0)
-    new = np.concatenate([[True], t[1:] > t[:-1]])
-    if new.all():
-        return Pooled(units, t[:, None], y, weights, count, 0.0, 0.0, weight_unit)
-    first = np.flatnonzero(new)
-    totals = np.add.reduceat(weights, first)
-    means = np.add.reduceat(weights * y, first) / np.maximum(totals, 1e-300)
-    own_mean = means.take(new.cumsum() - 1, 0)
-    scatter = np.add.reduceat(weights * (y - own_mean) ** 2, first)
-    within = (weights * readings.noise.deviance(y, own_mean)).sum(0)
-    return Pooled(units, t[first, None], means, totals, count, scatter, within, weight_unit)
+    if weight_unit != 1:
+        weights = weights / weight_unit
+
+    # Replicates are now neighbours. Find where each run of equal x begins.
+    begins_run = np.concatenate([[True], t[1:] > t[:-1]])
+    if begins_run.all():
+        return Pooled(units, t[:, None], y, weights, count, scatter=0.0, within=0.0, weight_unit=weight_unit)
+    firsts = np.flatnonzero(begins_run)
+    run_of_reading = begins_run.cumsum() - 1
+
+    # Average each run. np.add.reduceat sums the rows from each of `firsts` up to the next.
+    run_weights = np.add.reduceat(weights, firsts)
+    means = np.add.reduceat(weights * y, firsts) / np.maximum(run_weights, TINY)
+
+    # The scatter about those means does not affect the curve, but it does tell of the noise.
+    own_mean = means.take(run_of_reading, 0)
+    scatter = np.add.reduceat(weights * (y - own_mean) ** 2, firsts)
+    within = (weights * readings.noise.deviance(y, own_mean)).sum(axis=0)
+    return Pooled(units, t[firsts, None], means, run_weights, count, scatter, within, weight_unit)
 
 
 def increments(readings: Readings, units: Units, baseline: float | None) -> Pooled:
-    """One series of running totals, as its first total and then the increments.
+    """One series of running totals, as its first total and then the increments, in scaled units.
 
-    A total that is later revised downwards is dropped, so that its interval merges with the next.
-    With no baseline given, the first total may hold any amount that is older than this curve.
+    `baseline` is the total before anything was counted, if that is known. The first total is then an
+    increment like the others. Otherwise it may hold any amount that is older than this curve.
+    """
+    x, totals = _standing_totals(readings)
+    if baseline is not None and totals[0] < baseline:
+        raise InputError(f"lower is fixed at {baseline:g}, which is above the first total.")
+    shift = totals[0] if baseline is None else baseline
+    steps = np.diff(totals, prepend=shift)[:, None]
+    weights = np.ones_like(steps)
+    if baseline is None:
+        weights[0] = FIRST_TOTAL_WEIGHT
+    # It is the increments that are fitted, so it is they that are scaled to be about 1.
+    y_scale = steps.max() if steps.any() else 1.0
+    units = replace(units, y_shift=np.array([shift]), y_scale=np.array([y_scale]))
+    t, count = units.scaled("center", x)[:, None], np.array([len(x)])
+    return Pooled(units, t, steps / y_scale, weights, count, scatter=0.0, within=0.0, weight_unit=1.0)
+
+
+def _standing_totals(readings: Readings) -> tuple[Array, Array]:
+    """The x and the totals in order, as two vectors, without any total that is later revised downwards.
+
+    Dropping a total merges its interval with the next, so no increment is negative.
     """
     order = readings.x.argsort()
     x, totals = readings.x[order], readings.y[order, 0]
@@ -100,18 +163,10 @@ def increments(readings: Readings, units: Units, baseline: float | None) -> Pool
         raise InputError("Running totals need one total for each x, but an x is repeated.")
     if totals[-1] < totals[0]:
         raise InputError("Running totals must grow, but the last is below the first. Are these daily counts?")
-    stands = totals <= np.minimum.accumulate(totals[::-1])[::-1]
-    if stands.mean() < 0.5:
+    least_from_here_on = np.minimum.accumulate(totals[::-1])[::-1]
+    revised = totals > least_from_here_on
+    if revised.mean() > MOST_REVISED:
         raise InputError(
             "Most of these totals are followed by a lower one. If they are daily counts, add them up."
         )
-    x, totals = x[stands], totals[stands]
-    if baseline is not None and totals[0] < baseline:
-        raise InputError(f"lower is fixed at {baseline:g}, which is above the first total.")
-    shift = totals[0] if baseline is None else baseline
-    steps = np.diff(totals, prepend=shift)[:, None]
-    units = replace(units, y_shift=np.array([shift]), y_scale=np.array([steps.max() or 1.0]))
-    weights = np.ones_like(steps)
-    weights[0] = 1e8 if baseline is None else 1
-    t = units.scaled("center", x)[:, None]
-    return Pooled(units, t, steps / units.y_scale, weights, np.array([len(x)]), 0.0, 0.0, 1.0)
+    return x[~revised], totals[~revised]

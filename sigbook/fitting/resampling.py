@@ -11,15 +11,26 @@ from .readings import Readings
 
 
 def resample(readings: Readings, fitted: Array, estimate: Estimate, count: int, seed: int) -> Readings:
-    """`count` new sets of readings about the fitted curve. Running totals are drawn as their increments."""
-    random, noise = np.random.default_rng(seed), readings.noise
+    """`count` new sets of readings, as the columns of y, scattered as the real ones are.
+
+    `fitted` (m, 1) is the fitted curve at each of the m readings, in the user's units.
+    """
+    random = np.random.default_rng(seed)
     dispersion = float(estimate.errors.dispersion[0] * estimate.cost_unit[0])
-    seen = Seen(readings.y, fitted, readings.weights, dispersion, int(estimate.free.sum()))
-    if not estimate.problem.totals:
-        return replace(readings, y=noise.draw(random, seen, count))
+    seen = Seen(readings.y, fitted, readings.weights, dispersion, parameters=int(estimate.free.sum()))
+    if estimate.problem.totals:
+        return replace(readings, y=_draw_totals(random, readings, seen, count))
+    return replace(readings, y=readings.noise.draw(random, seen, count))
+
+
+def _draw_totals(random: np.random.Generator, readings: Readings, seen: Seen, count: int) -> Array:
+    """New running totals (m, count). It is the increments that are independent, so they are what is drawn."""
     order = readings.x.argsort()
-    steps, expected = (np.diff(each[order], axis=0).clip(0) for each in (readings.y, fitted))
-    drawn = noise.draw(random, seen._replace(y=steps, fitted=expected, weights=np.ones_like(steps)), count)
-    y = np.zeros((len(order), count))
-    y[order[1:]] = drawn.cumsum(0)
-    return replace(readings, y=y + fitted[order[0]])
+    steps = np.diff(seen.y[order], axis=0).clip(min=0)
+    expected = np.diff(seen.fitted[order], axis=0).clip(min=0)
+    seen_steps = seen._replace(y=steps, fitted=expected, weights=np.ones_like(steps))
+    drawn = readings.noise.draw(random, seen_steps, count)
+    # Add them up from the curve's first value, and put each total back in the user's order.
+    gained = np.zeros((len(order), count))
+    gained[order[1:]] = drawn.cumsum(axis=0)
+    return seen.fitted[order[0]] + gained

@@ -1,7 +1,12 @@
 """Outliers: find them with a robust loss, so that the final fit can leave them out.
 
-The loss is Cauchy's, log(1 + (r/scale)²), minimised by reweighted least squares. A wild point can
-capture a least-squares start, so several starts run side by side, each blind to different points.
+A reading's *miss* is the size of its weighted residual. Least squares charges miss², so one wild reading
+can drag the curve anywhere. Cauchy's loss, log(1 + (miss/scale)²), charges little more for a wild miss
+than for a large one. It is minimised by least squares again and again, each time with every reading's
+weight multiplied by its *trust*, 1/(1 + (miss/scale)²).
+
+A wild reading can capture the first of those fits, so several starts run side by side, each blind to
+different readings. In the shapes of arrays, m counts the readings and S the starts.
 """
 
 from dataclasses import replace
@@ -11,56 +16,117 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from ..errors import InputError
-from ..kernels import Array
+from ..kernels import TINY, Array
 from .estimate import Settings, estimate
+from .options import count_free
 from .readings import Readings
 
 FALSE_ALARMS = 0.01  # the chance, about, that clean data lose a point
 
+# Points needed beyond the free parameters: two to measure the scatter, and one to be judged by it.
+SPARE_POINTS = 3
+
+REWEIGHTINGS = 4  # enough for the curve to let go of an outlier; it need not settle to the last digit
+ROUGH_TOLERANCE = 1e-7  # for the solver, since these fits only sort the readings into good and bad
+CAUCHY_WIDTH = 2  # a reading is half trusted when its miss is this many typical misses
+LEAST_MISS = 1e-9  # as a share of the range of y: a smaller miss is rounding error, and never an outlier
+
+# The smallest misses understate the scatter of them all. It is raised by this many times the share of the
+# misses that were left out.
+TRIMMING_ALLOWANCE = 2
+
+# The starts.
+WINDOW = 5  # readings in the running median, which two wild neighbours cannot then capture
+USUAL_SHARE = 0.7  # so many of the readings, those nearest that median, get at least half trust
+LEAST_USUAL_MISS = 1e-3  # as a share of the range of y, since most counts may equal that median exactly
+MOST_SUSPECTS = 12  # so many readings are each ignored by one start
+SUSPECT_READINGS = 20_000  # but fewer, if those starts together would hold more readings than this
+IGNORED = 1e-6  # the trust in a suspect
+
 
 def find_outliers(readings: Readings, settings: Settings) -> np.ndarray:
-    """Which readings of one problem lie too far from the robust curve to be noise."""
-    size, free = len(readings.x), int((settings.box[0] < settings.box[1]).sum())
-    if size < free + 3:
-        raise InputError(f"To tell an outlier from the curve takes at least {free + 3} points, not {size}.")
+    """Which readings (m,) of one problem lie too far from the robust curve to be noise."""
+    size, free = len(readings.x), count_free(settings.box)
+    if size < free + SPARE_POINTS:
+        raise InputError(
+            f"To tell an outlier from the curve takes at least {free + SPARE_POINTS} points, not {size}."
+        )
+    # Assume that this many readings are good: enough to fix the curve, and half of the rest.
+    core = (size + free + 1) // 2
+    least_miss = LEAST_MISS * np.ptp(readings.y) * np.sqrt(readings.weights.max()) + TINY
 
-    def residuals(trust: Array) -> Array:
-        y = readings.y.repeat(trust.shape[1], 1)
-        found = estimate(replace(readings, y=y, weights=readings.weights * trust), settings, 1e-7)
-        units, noise = found.pooled.units, readings.noise
-        mean = found.best.jacobian(found.problem, units.scaled("center", readings.x)[:, None])[0]
-        mean = units.unscaled("lower", mean)
-        return np.sqrt(readings.weights * abs(noise.deviance(readings.y, mean)))
+    def typical(misses: Array) -> Array:
+        """For each start (S,), the largest miss in its core of best-fitted readings."""
+        return np.maximum(np.sort(misses, axis=0)[core - 1], least_miss)
 
-    core = (size + free + 1) // 2  # this many points are assumed to be good
-    floor = 1e-9 * np.ptp(readings.y) * np.sqrt(readings.weights.max()) + 1e-300
+    # 1. From each start, minimise Cauchy's loss by reweighting.
+    misses = _misses(readings, settings, _first_trust(readings))
+    for _ in range(REWEIGHTINGS):
+        misses = _misses(readings, settings, _trust(misses, CAUCHY_WIDTH * typical(misses)))
 
-    def scale(misses: Array) -> Array:
-        return np.maximum(np.sort(misses, 0)[core - 1], floor)
+    # 2. Keep the start with the least loss, measuring them all on the same scale.
+    losses = np.log1p((misses / typical(misses).min()) ** 2).sum(axis=0)
+    misses = misses[:, losses.argmin()]
 
-    misses = residuals(_first_trust(readings))
-    for _ in range(4):
-        misses = residuals(1 / (1 + (misses / (2 * scale(misses))) ** 2))
-    misses = misses[:, [np.log1p((misses / scale(misses).min()) ** 2).sum(0).argmin()]]
+    # 3. Decide which of its misses are too large. Counts scatter by at least 1, whatever the core shows.
+    least_scatter = 1.0 if readings.noise.counts else least_miss
+    return misses >= _first_wild_miss(np.sort(misses), core, free, least_scatter)
 
-    # Grow the good set outwards while each next miss is credible, given the scatter of those before it.
-    ordered = np.sort(misses[:, 0])
-    kept = np.arange(core, size)
-    spread = np.sqrt(np.cumsum(ordered**2)[kept - 1] / (kept - free)) * (1 + 2 * (size - kept) / size)
-    spread = np.maximum(spread, 1.0 if readings.noise.counts else floor)
-    limit = stdtrit(kept - free, 1 - FALSE_ALARMS / (2 * size)) * spread * np.sqrt(1 + free / kept)
-    wild = ordered[kept] > limit
-    return misses[:, 0] >= (ordered[kept[wild.argmax()]] if wild.any() else np.inf)
+
+def _trust(misses: Array, scale: Array | float) -> Array:
+    """The weights, between 0 and 1, that make least squares take a step towards the least Cauchy loss."""
+    return 1 / (1 + (misses / scale) ** 2)
+
+
+def _misses(readings: Readings, settings: Settings, trust: Array) -> Array:
+    """Fit the curve once for each column of `trust` (m, S), and return the readings' misses (m, S)."""
+    copies = replace(readings, y=readings.y.repeat(trust.shape[1], axis=1), weights=readings.weights * trust)
+    found = estimate(copies, settings, ROUGH_TOLERANCE)
+    units = found.pooled.units
+    mean, _ = found.best.jacobian(found.problem, units.scaled("center", readings.x)[:, None])
+    # The deviance is the squared residual, or what takes its place for another kind of noise.
+    deviance = readings.noise.deviance(readings.y, units.unscaled("lower", mean))
+    return np.sqrt(readings.weights * abs(deviance))
+
+
+def _first_wild_miss(ordered: Array, core: int, free: int, least_scatter: float) -> float:
+    """The first of the `ordered` (m,) misses that is too large given those before it, or else ∞.
+
+    The first `core` of them are taken to be good. The curve has `free` parameters.
+    """
+    size = len(ordered)
+    kept = np.arange(core, size)  # for each miss beyond the core, how many come before it
+    df = kept - free
+    # Estimate the standard deviation from those.
+    scatter = np.sqrt(np.cumsum(ordered**2)[kept - 1] / df)
+    scatter *= 1 + TRIMMING_ALLOWANCE * (size - kept) / size
+    scatter = np.maximum(scatter, least_scatter)
+    # The limit is that of Student's prediction interval. Any reading may raise a false alarm, on either
+    # side of the curve, so the chance is shared among them. The last factor is for the curve's own error.
+    student = stdtrit(df, 1 - FALSE_ALARMS / (2 * size))
+    wild = kept[ordered[kept] > student * scatter * np.sqrt(1 + free / kept)]
+    return ordered[wild[0]] if len(wild) else np.inf
 
 
 def _first_trust(readings: Readings) -> Array:
-    """Weights for the starts: all points; those near a running median; and all but one suspect."""
-    order = np.lexsort((readings.y[:, 0], readings.x))
-    y = readings.y[order, 0]
-    misses = np.empty(len(y))
-    misses[order] = abs(y - np.median(sliding_window_view(np.pad(y, 2, mode="reflect"), 5), axis=1))
-    suspects = np.argsort(-misses)[: min(12, 20_000 // len(y))]
-    trust = np.ones((len(y), 2 + len(suspects)))
-    trust[:, 1] = 1 / (1 + (misses / (np.quantile(misses, 0.7) + 1e-3 * np.ptp(y) + 1e-300)) ** 2)
-    trust[suspects, 2 + np.arange(len(suspects))] = 1e-6
-    return trust
+    """The trust (m, S) in each reading at each start."""
+    y = readings.y[:, 0]
+    misses = _misses_from_running_median(readings.x, y)
+
+    # One start trusts every reading, and one trusts those that are near the running median.
+    usual_miss = np.quantile(misses, USUAL_SHARE) + LEAST_USUAL_MISS * np.ptp(y) + TINY
+    starts = [np.ones(len(y)), _trust(misses, usual_miss)]
+
+    # Each of the others ignores one suspect: one of the readings that are farthest from that median.
+    suspects = np.argsort(-misses)[: min(MOST_SUSPECTS, SUSPECT_READINGS // len(y))]
+    starts += [np.where(np.arange(len(y)) == suspect, IGNORED, 1.0) for suspect in suspects]
+    return np.column_stack(starts)
+
+
+def _misses_from_running_median(x: Array, y: Array) -> Array:
+    """How far each y (m,) is from the median of itself and its neighbours in x. This needs no curve."""
+    order = np.lexsort((y, x))  # by x, and replicates by y
+    padded = np.pad(y[order], WINDOW // 2, mode="reflect")
+    medians = np.empty(len(y))
+    medians[order] = np.median(sliding_window_view(padded, WINDOW), axis=1)
+    return abs(y - medians)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from needs import needs
+from scipy import stats
 
 import sigbook as sb
 from sigbook.fitting import noise
@@ -43,3 +45,19 @@ def test_draws_have_the_mean_and_the_variance_of_their_kind(kind):
     drawn = kind.draw(random, seen, 500)
     assert np.mean(drawn - fitted) == pytest.approx(0, abs=1e-3)
     assert np.mean((drawn - fitted) ** 2 / variance) == pytest.approx(1, rel=0.2)
+
+
+@needs(noise, MARGIN=0)
+def test_a_mean_on_the_edge_of_its_range_does_no_harm():
+    """At a dose of zero the curve is exactly 0, and so is the variance of a count."""
+    dose, dead = np.array([0, 1, 2, 4, 8, 16]), np.array([0, 2, 5, 11, 16, 19])
+    with_control, without = (sb.fit(dose[i:], dead[i:], "hill", trials=20) for i in (0, 1))
+    assert with_control.params == pytest.approx(without.params)
+
+
+@needs(noise, MARGIN=1e-6)
+def test_counts_a_hundred_millionth_of_the_largest_keep_their_own_likelihood():
+    x = np.arange(-18.0, 8)
+    y = np.random.default_rng(0).poisson(1e8 * sb.sigmoid(x))
+    fit = sb.fit(x, y, noise="poisson", fixed={"lower": 0})
+    assert fit.loglik == pytest.approx(stats.poisson.logpmf(y, fit.predict(x)).sum(), abs=1e-3)
