@@ -56,15 +56,15 @@ class Refitter:
     others: Sequence[Array]  # for each part, plausible curves from the grid
 
     def refit(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
-        """Start from the near curves. Where one is a step, or the cost leaps, try some variations too."""
+        """Start from the near curves. If one is a step, or its cost leaps, try some variations too."""
+        if any(_jumps(problem, near[rows]).any() for problem, rows in self.parts):
+            return self._best_of(values, which, [near, *self._variations(values, which, near)], allowance)
         found = self._best_of(values, which, [near], allowance)
-        may_be_stuck = ~(found.cost - self.best.cost < LEAP * allowance)
-        for problem, rows in self.parts:
-            may_be_stuck |= _jumps(problem, near[rows])
-        if self.parts and (again := np.flatnonzero(may_be_stuck)).size:
-            values, which, allowance = values[again], which[again], allowance[again]
-            starts = [found.params[:, again], *self._variations(values, which, near[:, again])]
-            found.params[:, again], found.cost[again] = self._best_of(values, which, starts, allowance)
+        leapt = np.flatnonzero(~(found.cost - self.best.cost < LEAP * allowance))
+        if leapt.size and self.parts:
+            values, which, allowance = values[leapt], which[leapt], allowance[leapt]
+            starts = [found.params[:, leapt], *self._variations(values, which, near[:, leapt])]
+            found.params[:, leapt], found.cost[leapt] = self._best_of(values, which, starts, allowance)
         return found
 
     def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:

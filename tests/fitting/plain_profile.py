@@ -72,7 +72,7 @@ def least_with_plateau(x, y, name, value):
 
 
 def least_with_place(x, y, place, rising, falling, centers=(-np.inf, np.inf)):
-    """With u = rate·(x − center) held at this place: at `rising` if the curve rises, and else at `falling`."""
+    """At this place, u = rate·(x − center) must be `rising` if the curve rises, and otherwise `falling`."""
 
     def cost(log_rate, sign):
         rate = sign * np.exp(log_rate)
