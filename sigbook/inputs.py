@@ -96,19 +96,19 @@ def check_counts(successes: Array, trials: Array, positions: np.ndarray) -> None
         raise InputError(Note(sentence, option=Option("trials", ""), place=place, count=count))
 
 
-def group_labels(groups: Any, length: int) -> pd.Series:
+def group_labels(groups: Any, length: int, name: str = "groups") -> pd.Series:
     """One label of any type for each of `length` rows.
 
     >>> group_labels([("plot", 1), None], 2).isna().tolist()
     [False, True]
     """
     if not pd.api.types.is_list_like(groups) or getattr(groups, "ndim", 1) != 1:
-        raise InputError("groups must be one column of labels, which say whose reading each row is.")
+        raise InputError(f"{name} must be one column of labels, which say whose reading each row is.")
     labels = pd.Series(groups)
     if len(labels) != length:
-        raise InputError(f"There are {length} rows, but groups has {len(labels)} labels.")
+        raise InputError(f"There are {length} rows, but {name} has {len(labels)} labels.")
     if labels.dtype == object and not all(map(pd.api.types.is_hashable, labels)):
-        raise InputError("groups must hold one label for each row, not a list.")
+        raise InputError(f"{name} must hold one label for each row, not a list.")
     return labels
 
 

@@ -26,6 +26,8 @@ EXPLANATIONS = {
     "describes the data{and_intervals}. Fix `lower`, or measure at {towards_lower} x.",
     "sharp corner": ": the best curve grows exponentially and then stops dead, which takes an infinite "
     "`shape` and `rate`. The plateaus still hold. Fix `shape`, or try {mirror}.",
+    "not S-shaped": ": the readings {turn}, and no S-curve turns back. Fit only the readings on one side of "
+    "that x, or give a model of your own that can turn.",
     "undetermined": ": other values of {undetermined} fit the data equally well. Predictions within the data "
     "still hold. Fix one of these, or measure at more x.",
     "not converged": ": the solver was still moving when it stopped, so the best fit may lie at infinity. "
@@ -48,7 +50,7 @@ def explain(status: str, **facts: object) -> str:
     >>> explain("not converged", remedy="Try another start.")[-32:]
     ' at infinity. Try another start.'
     """
-    return Note(status.capitalize() + EXPLANATIONS[status], mirror=Option("mirror"), **facts)
+    return Note(status[0].upper() + status[1:] + EXPLANATIONS[status], mirror=Option("mirror"), **facts)
 
 
 def number(value: object, digits: int = 4) -> str:

@@ -48,12 +48,12 @@ def parser() -> Parser:
         "--noise",
         metavar="KIND",
         type=str.lower,
-        help="constant (default), proportional, poisson or binomial",
+        help="constant, proportional, poisson or binomial (default: learnt from the residuals)",
     )
     add("--trials", metavar="COLUMN", help="y counts successes out of this column, or out of this number")
     add("--weights", metavar="COLUMN", help="how much each point counts")
     add("--cumulative", action="store_true", help="y is a running total of counts")
-    add("--robust", action="store_true", help="give outliers little weight")
+    add("--robust", action="store_true", help="find outliers, name them and leave them out")
 
     add = fit.add_argument_group("reading the file").add_argument
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with a table)")

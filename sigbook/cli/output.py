@@ -22,7 +22,7 @@ def record(fit: Fit) -> Record:
 
 def remarks(fit: Fit | GroupsFit, report: Report) -> list[str]:
     """What the fit's report says besides its numbers."""
-    said = [report.headline] * (fit.status != "ok") + list(report.notes[1:])
+    said = [report.headline] * (not report.headline.endswith(": ok.")) + list(report.notes[1:])
     if held := getattr(fit, "at_bound", ()):
         said.append(f"At a bound: {', '.join(held)}.")
     return said

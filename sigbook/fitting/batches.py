@@ -10,8 +10,12 @@ import pandas as pd
 from tqdm import tqdm
 
 from ..curves import CENTER
+from ..errors import InputError
 from ..kernels import Array
+from . import remarks
+from .controls import allow_for_controls, contradicted
 from .estimate import Estimate, Settings, estimate
+from .log_axis import is_better_in_log
 from .options import points_needed
 from .problem import columns, dot
 from .readings import Readings
@@ -53,15 +57,16 @@ def estimate_columns(readings: Readings, settings: Settings, robust: bool = Fals
             table.status[which[too_few]] = "too few points"
             table.status[which[invalid]] = "invalid data"
             good = np.flatnonzero(~too_few & ~invalid)
-            if len(good) == 0:
-                continue
 
-            # Fit the rest.
-            batch, which = _take(batch, good), which[good]
-            if alone:
-                _fit_alone(table, which, batch, settings, robust)
-            else:
-                table.enter(which, batch, estimate(batch, settings, TOLERANCE))
+            # Fit the rest. Those whose controls set a plateau free make a batch of their own.
+            plateaus = contradicted(batch, settings)
+            for plateau in np.unique(plateaus[good]):
+                some = good[plateaus[good] == plateau]
+                try:
+                    own = allow_for_controls(settings, plateaus[some])
+                    _fit(table, which[some], _take(batch, some), own, alone, robust)
+                except InputError as error:
+                    table.status[which[some]], table.notes[which[some]] = "invalid data", str(error)
     return table.as_frame(readings.epoch)
 
 
@@ -95,16 +100,20 @@ def _inspect(batch: Readings, settings: Settings) -> tuple[np.ndarray, np.ndarra
     return present.sum(axis=0), np.any(present & ~possible, axis=0)
 
 
-def _fit_alone(table: "Table", which: np.ndarray, curve: Readings, settings: Settings, robust: bool) -> None:
-    """Fit a batch of one curve, and enter it in the table. If its data are refused, enter the reason."""
-    try:
-        curve = curve.rows(curve.weights[:, 0] > 0)
+def _fit(
+    table: "Table", which: np.ndarray, batch: Readings, settings: Settings, alone: bool, robust: bool
+) -> None:
+    """Fit a batch, which is of one curve if it must be fitted `alone`, and enter it in the table."""
+    if alone:
+        batch = batch.rows(batch.weights[:, 0] > 0)
         if robust:
-            curve = curve.rows(~find_outliers(curve, settings))
-        table.used[which] = len(curve.x)
-        table.enter(which, curve, estimate(curve, settings, TOLERANCE))
-    except ValueError as error:
-        table.status[which], table.notes[which] = "invalid data", str(error)
+            batch = batch.rows(~find_outliers(batch, settings))
+        table.used[which] = len(batch.x)
+    found = estimate(batch, settings, TOLERANCE)
+    table.remark(which[is_better_in_log(batch, settings, found)], remarks.BETTER_IN_LOG)
+    for plateau in settings.freed:
+        table.remark(which, remarks.on_controls(plateau))
+    table.enter(which, batch, found)
 
 
 class Table:
@@ -127,9 +136,18 @@ class Table:
         self.rss[which] = _residual_squares(batch, found)
         self.status[which] = np.array(STATUSES, object)[found.verdict.status]
         for name, at_bound in zip(self.names, found.at_bound, strict=True):
-            self.notes[which[at_bound]] += f"{name} is at a bound. "
-        correlated = found.errors.correlation > 0
-        self.notes[which[correlated]] += "Residuals are correlated: errors are widened or withheld."
+            self.remark(which[at_bound], f"{name} is at a bound.")
+        errors = found.errors
+        self.remark(which[remarks.may_be_noise(found)], remarks.MAY_BE_NOISE)
+        self.remark(which[errors.is_learnt], np.array(remarks.on_scatter(found), object))
+        self.remark(which[errors.are_totals], remarks.TOTALS)
+        correlated = (errors.correlation > 0) & ~errors.are_totals
+        self.remark(which[correlated], "Residuals are correlated: errors are widened or withheld.")
+
+    def remark(self, which: np.ndarray, sentence: str | np.ndarray) -> None:
+        """Add a sentence, or one for each, to the notes on the curves numbered `which`."""
+        if which.size:
+            self.notes[which] += np.where(self.notes[which] == "", "", " ").astype(object) + sentence
 
     def as_frame(self, epoch: pd.Timestamp | None) -> pd.DataFrame:
         """A row for each curve. The centers are dates if there is an `epoch` to count their days from."""

@@ -11,8 +11,11 @@ from .. import inputs
 from ..curves import crossing
 from ..errors import InputError
 from ..kernels import Array
+from ..report import Report
+from . import remarks
 from .batches import estimate_columns
 from .estimate import Estimate, Settings
+from .log_axis import is_better_in_log
 from .naming import Question, effective, question
 from .quantities import Crossing
 from .resampling import resample
@@ -30,6 +33,13 @@ class CurveFit(Fit):
             estimate, self.curve.parameters, f"{self.curve.title} curve{self.curve.axis}", source
         )
 
+    @quietly
+    def report(self) -> Report:
+        is_on_wrong_axis = is_better_in_log(self._source.kept, self._settings, self._estimate)[0]
+        return self._report(
+            self._names, self._settings.freed, remarks.BETTER_IN_LOG if is_on_wrong_axis else ""
+        )
+
     def _crossing(self, y: Any) -> Array:
         """The scaled x at which the curve passes y, by bisection, since it may be one of the limits."""
         y = inputs.numbers(y, "y")
@@ -37,7 +47,7 @@ class CurveFit(Fit):
         direction = np.sign(last - first)
         t = crossing(lambda t: direction * self._curve(t), direction * y, REACH)
         # The solver's curve through a step or through noise is one of many that fit equally well.
-        known = self.status not in ("step", "flat", "too few distinct x")
+        known = self.status not in ("step", "flat", "not S-shaped", "too few distinct x")
         return np.where(known & (min(first, last) < y) & (y < max(first, last)), t, np.nan)
 
     def _question(self, name: str | sp.Expr) -> Question:
@@ -83,7 +93,7 @@ class CurveFit(Fit):
     @quietly
     def bootstrap(self, count: int = 1000, seed: int = 0) -> pd.DataFrame:
         """Refit `count` resampled data sets. The table is laid out as `fit_many`'s is."""
-        if self._estimate.errors.correlation[0]:
+        if self._estimate.errors.correlation[0] or self._estimate.errors.is_withheld[0]:
             raise InputError(
                 "The residuals are correlated, so resampling them one by one would understate the error."
             )

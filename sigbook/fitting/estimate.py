@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc
 
 from ..curves import LOWER, PLATEAUS, UPPER, Curve
 from ..kernels import Array
@@ -18,12 +17,13 @@ from .best import Best
 from .curve_problem import CurveProblem
 from .problem import FAR, Problem, dot
 from .readings import Pooled, Readings, increments, pool, scale
+from .residuals import Residuals
 from .search import search
 from .standard_errors import Errors
+from .trend import is_flat
+from .turning import Turn, find_turn
 from .units import Units
-from .verdict import OK, STATUSES, TOO_FEW, Verdict, judge
-
-FEWEST_FOR_CORRELATION = 8  # points. With fewer, a test of the residuals for correlation is mere chance.
+from .verdict import FLAT, NOT_S_SHAPED, OK, STATUSES, TOO_FEW, Verdict, judge
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,11 @@ class Settings:
     box: Array  # (2, P): the lowest and highest value of each parameter, in the user's units
     start: Array | None = None  # (P,): NaN where none is given
     cumulative: bool = False  # y is a running total of counts
-    independent: bool = False  # do not test the residuals for correlation
+    independent: bool = (
+        False  # do not test the residuals for correlation, or the replicates for a shared error
+    )
+    assumed: tuple[int, ...] = ()  # the plateaus that are fixed only because a chance runs from 0 to 1
+    freed: tuple[int, ...] = ()  # those of them that the controls have set free after all
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Estimate:
     mean: Array  # (n, B): the curve at each distinct x
     verdict: Verdict
     errors: Errors
+    turn: Turn | None = None
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -88,7 +93,7 @@ class Estimate:
         A fixed parameter has 0, and one that is undetermined or on a bound has NaN.
         """
         values, stretch = self.verdict.values, self.pooled.units.stretch
-        errors = np.sqrt(abs(self.errors.covariance.diagonal().T))
+        errors = self.errors.stderr()
         errors = np.array(
             [error * stretch(kind, v) for kind, v, error in zip(self.kinds, values, errors, strict=True)]
         )
@@ -98,6 +103,12 @@ class Estimate:
     def deviance(self) -> Array:
         """Return the cost of all the readings in the user's units, with the scatter of replicates: (B,)."""
         return (self.best.cost + self.pooled.within) * self.cost_unit
+
+    def overrule(self, which: np.ndarray, status: int) -> None:
+        """The problems `which` (B,) have no S-curve, whatever was found. Too few x remain too few."""
+        which = which & (self.verdict.status != TOO_FEW)
+        self.verdict.values[which & self.free[:, None]] = np.nan
+        self.verdict.status[which] = status
 
     def rule_out(self, which: np.ndarray, status: str) -> None:
         """Mark the parameters `which`, (P, B), as undetermined. A problem that was "ok" gets this status."""
@@ -167,8 +178,10 @@ def estimate(readings: Readings, settings: Settings, tolerance: float) -> Estima
     )
     result = Estimate(kinds, settings.box, pooled, problem, best, mean, verdict, errors)
     result.rule_out(errors.collinear & (verdict.status == OK), "undetermined")
-    if not settings.cumulative and free[PLATEAUS].any():
-        _call_noise_flat(result)
+    if not settings.cumulative and free.any():
+        result.overrule(is_flat(pooled, problem, best.cost, errors, int(free.sum()), verdict.status), FLAT)
+        result.turn = find_turn(pooled, problem)
+        result.overrule(result.turn.direction != 0, NOT_S_SHAPED)
     return result
 
 
@@ -207,36 +220,19 @@ def measure_errors(
         known = 1 / pooled.cost_unit(noise)
         single_trials = noise.has_trials and pooled.weight_unit == 1
         error_models.allow_for_counts(errors, known, deviance, testable=not single_trials)
-    if not independent and len(residuals) >= FEWEST_FOR_CORRELATION:
-        points = (problem.weights > 0).sum(axis=0)
-        error_models.allow_for_correlation(errors, residuals, points, free, _look_like_totals(pooled))
+    left = _residuals(pooled, problem, mean, precision, np.where(needed[:, None], jacobian, 0), df)
+    if noise.is_learnt:
+        error_models.allow_for_scatter(errors, left, independent)
+    if not independent:
+        may_be_totals = not (noise.has_trials or pooled.units.log_x)  # nobody adds up over doses
+        error_models.allow_for_neighbours(errors, left, free, may_be_totals)
     return errors
 
 
-def _look_like_totals(pooled: Pooled) -> np.ndarray:
-    """Mark the problems whose y are whole numbers, one to each x, that never turn back: (B,)."""
-    y = pooled.y
-    alike = (len(y) >= 12) & (pooled.count == len(y)) & ((y[1:] >= y[:-1]).all(0) | (y[1:] <= y[:-1]).all(0))
-    if alike.any():
-        y = pooled.units.unscaled("lower", y)
-        alike &= (abs(y - y.round()) < 1e-6).all(0)
-    return alike
-
-
-def _call_noise_flat(result: Estimate) -> None:
-    """Change the status to "flat" where an F test finds the curve no better than a flat line.
-
-    Some S-curve always fits noise a little. With few points the test is weak, so it overrules only a limit
-    such as a step, and on stronger grounds.
-    """
-    problem, cost, extra = result.problem, result.best.cost, result.free.sum() - 1
-    df, status = result.pooled.count - extra - 1, result.verdict.status
-    testable = (df >= 8) | (df >= 3) & (status != OK)
-    if extra < 1 or not testable.any():
-        return
-    flat = problem.cost(dot(problem.weights, problem.y) / problem.weights.sum(0))
-    chance = fdtrc(extra, df, np.maximum(flat - cost, 0) / extra / result.errors.dispersion)
-    which = testable & (chance > np.where(df >= 8, 0.05, 0.15)) & (status != TOO_FEW)
-    if which.any():
-        result.verdict.status[which] = OK
-        result.rule_out(which & result.free[:, None], "flat")
+def _residuals(
+    pooled: Pooled, problem: Problem, mean: Array, precision: Array, jacobian: Array, df: Array
+) -> Residuals:
+    weights, sizes, scatter = (
+        np.broadcast_to(each, mean.shape) for each in (precision, pooled.sizes, pooled.scatter)
+    )
+    return Residuals(mean, problem.y - mean, weights, sizes, scatter, jacobian, df)

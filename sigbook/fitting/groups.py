@@ -11,6 +11,7 @@ from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
 from . import options
+from .controls import allow_for_controls, contradicted
 from .groups_problem import Layout
 from .groups_result import GroupsFit
 from .options import Values
@@ -28,6 +29,7 @@ def fit_groups(
     curve: str | Curve | sp.Expr = "logistic",
     *,
     shared: Sequence[str] | str = (),
+    subjects: Any = None,
     data: Any = None,
     fixed: Values = None,
     bounds: Values = None,
@@ -40,6 +42,9 @@ def fit_groups(
     independent: bool = False,
 ) -> GroupsFit:
     """Fit all groups at once. They have the `shared` parameters and the noise level in common.
+
+    subjects: whose reading each row is, if an animal or a well was read many times. Errors, intervals and
+    tests then count subjects, not readings. The other arguments are those of `fit`.
 
     >>> import sigbook as sb
     >>> mustard = sb.load("sinapis_alba_herbicides")
@@ -57,11 +62,20 @@ def fit_groups(
     inputs.check_names(shared, names, "shared")
     readings, used = options.one_series(x, y, data, kind, weights, trials)
     labels = inputs.group_labels(inputs.column(groups, data), len(used))
-    readings = readings.rows(labels.notna().to_numpy()[used])
-    used &= labels.notna().to_numpy()
+    owners = (
+        None
+        if subjects is None
+        else inputs.group_labels(inputs.column(subjects, data), len(used), "subjects")
+    )
+    is_labelled = (labels.notna() & (owners is None or owners.notna().to_numpy())).to_numpy()
+    readings, used = readings.rows(is_labelled[used]), used & is_labelled
     members, labels = pd.factorize(labels[used])
     if len(labels) < 2:
         raise InputError(f"fit_groups needs at least two groups, and found {len(labels)}.")
+    each_group = [readings.rows(members == group) for group in range(len(labels))]
+    settings = allow_for_controls(
+        settings, np.concatenate([contradicted(own, settings) for own in each_group])
+    )
     layout = Layout.sharing(
         (np.isin(names, shared) | (settings.box[0] == settings.box[1])).tolist(), len(labels)
     )
@@ -72,7 +86,16 @@ def fit_groups(
         )
     options.check_enough(len(members), settings.box[:, layout.owners], len(used) - len(members))
     wild = np.zeros(len(members), bool)
-    for group in range(len(labels) if robust else 0):
-        wild[members == group] = find_outliers(readings.rows(members == group), settings)
+    for group, own in enumerate(each_group if robust else []):
+        wild[members == group] = find_outliers(own, settings)
     source = Source(inputs.label(x, "x"), inputs.label(y, "y"), readings, used, wild)
-    return GroupsFit(source, members, labels.tolist(), layout, settings)
+    numbers = None if owners is None else _subjects(owners[used][~wild], members[~wild])
+    return GroupsFit(source, members, labels.tolist(), layout, settings, numbers)
+
+
+def _subjects(owners: pd.Series, members: np.ndarray) -> np.ndarray:
+    """The number of each reading's subject."""
+    numbers = pd.factorize(owners)[0]
+    if pd.Series(numbers).groupby(members).nunique().max() < 2:
+        raise InputError("Every group has only one subject, so nothing shows how much subjects differ.")
+    return numbers

@@ -51,10 +51,14 @@ class GroupsProblem(ModelProblem):
     apart: CurveProblem  # the same points with a column for each group, filled up with points of no weight
 
     def at_points(self, params: Array) -> tuple[Array, Array]:
-        slots = self.layout.slots[:, self.members[:, 0]]
-        mean, own_jacobian = self.apart.jacobian(params[slots], self.t)
+        return self.at(params, self.t, self.members[:, 0])
+
+    def at(self, params: Array, t: Array, members: np.ndarray) -> tuple[Array, Array]:
+        """At each t, the curve of the group named in `members`, and its derivatives by every slot."""
+        slots = self.layout.slots[:, members]
+        mean, own_jacobian = self.apart.jacobian(params[slots], t)
         jacobian = np.zeros((len(params), *mean.shape))
-        jacobian[slots, np.arange(len(self.t))] = own_jacobian
+        jacobian[slots, np.arange(len(t))] = own_jacobian
         return mean, jacobian
 
     def for_the_solver(self) -> np.ndarray:

@@ -19,7 +19,7 @@ from .groups_problem import Layout
 from .intervals import Profile
 from .quantities import Difference, OfGroup, Parameters, Quantity
 from .results import Result, Source, in_batches, quietly
-from .sharing import estimate_groups, one_group, parts
+from .sharing import at_readings, estimate_groups, one_group, parts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,9 +29,15 @@ class GroupsFit(Result):
     """`params` and `stderr` are tables, with a row for each group and a column for each parameter."""
 
     def __init__(
-        self, source: Source, members: np.ndarray, groups: list[Any], layout: Layout, settings: Settings
+        self,
+        source: Source,
+        members: np.ndarray,
+        groups: list[Any],
+        layout: Layout,
+        settings: Settings,
+        subjects: np.ndarray | None,
     ) -> None:
-        found = estimate_groups(source.kept, members[~source.wild], layout, settings)
+        found = estimate_groups(source.kept, members[~source.wild], layout, settings, subjects)
         super().__init__(found, f"{settings.curve.title} curves for {len(groups)} groups", source)
         self.groups, self.curve = groups, settings.curve
         self._members, self._layout, self._settings = members, layout, settings
@@ -81,7 +87,7 @@ class GroupsFit(Result):
         return low, high
 
     def report(self) -> Report:
-        return self._report([f"{name} ({group})" for name, group in self._slot_names()])
+        return self._report([f"{name} ({group})" for name, group in self._slot_names()], self._settings.freed)
 
     def plot(self, ax: "Axes | None" = None, band: bool = True, residuals: bool = True) -> "Axes":
         """Draw each group's data and curve in a colour of its own."""
@@ -136,12 +142,8 @@ class GroupsFit(Result):
     def _index(self) -> pd.Index:
         return pd.MultiIndex.from_tuples(self._slot_names(), names=["parameter", "group"])
 
-    def _fitted(self) -> Array:
-        members = self._members[~self._source.wild]
-        fitted = np.empty(len(members))
-        for number, curve in enumerate(self._curves):
-            fitted[members == number] = curve._fitted()
-        return fitted
+    def _at_readings(self) -> tuple[Array, Array]:
+        return at_readings(self._estimate, self._source.kept, self._members[~self._source.wild])
 
     def _ends(self, quantity: Quantity, level: float, readings: float = np.inf) -> Array:
         """Parameters are profiled a group at a time, and the shared ones with the first."""

@@ -26,11 +26,12 @@ from .demand import Demand
 from .estimate import Estimate
 from .problem import Problem, Solution, dot
 from .profile import Ends, find_ends
-from .quantities import Parameters, Quantity
+from .quantities import Crossing, OfGroup, Parameters, Quantity
 from .ranges import search_range
 from .refits import Hold, Part, Refitter, plausible_curves
 from .search import MANY_POINTS
 from .starts import binned
+from .verdict import NOT_S_SHAPED
 
 SIDES = np.array([[-1.0], [1.0]])  # the low ends, and the high ones
 BINS_FOR_PROFILE = 1024  # enough that binning shifts every plausible curve's cost by nearly the same amount
@@ -54,7 +55,7 @@ class Profile:
     def __init__(self, estimate: Estimate, level: float, parts: Sequence[Part] = ()) -> None:
         check_level(level)
         self.estimate, self.errors = estimate, estimate.errors
-        self.quantile = stdtrit(self.errors.df[0], (1 + level) / 2)
+        self.tail = (1 + level) / 2
         problem, self.best = estimate.problem, Solution(estimate.best.params, estimate.best.cost)
         if isinstance(problem, CurveProblem):
             if len(problem.t) > MANY_POINTS and not problem.totals:
@@ -62,27 +63,29 @@ class Profile:
                 self.best = problem.refine(self.best.params, tolerance=0)
             parts = [Part(problem, np.arange(len(problem.low)))]
         self.problem, self.parts = problem, parts
+        self._values = estimate.verdict.values[parts[0].rows] if parts else estimate.verdict.values
 
     def ends(self, quantity: Quantity, readings: float = np.inf) -> Array:
         """The low ends and the high ends, as two rows.
 
         With a finite number of `readings`, the interval also allows for the noise of a mean of so many.
         """
-        if not np.isfinite(self._rise):  # the intervals are withheld, or nothing is known of the noise
-            return np.full((2, len(quantity)), np.nan if self.errors.correlation[0] else SIDES * np.inf)
+        has_no_curve = np.isnan(self._values).any()
+        if self.errors.is_withheld[0] or (has_no_curve and self.estimate.verdict.status[0] == NOT_S_SHAPED):
+            return np.full((2, len(quantity)), np.nan)
+        if not np.isfinite(self._rise):  # nothing is known of the noise
+            return np.full((2, len(quantity)), SIDES * np.inf)
         best, gradient = quantity.at_best(self.estimate)
         reported, size = quantity.reported(self.estimate), quantity.size(self.estimate)
         if not (quantity.uses(len(gradient)) & self.estimate.free).any() and np.isinf(readings):
             return np.array([best, best])
 
         # The delta method gives a variance, which guides the search if the data determine the quantity.
-        new_variance = self._variance_of_new(quantity, readings)
-        unit_variance = _variance(self.errors.unit_covariance, gradient)
-        variance = _variance(self.errors.covariance, gradient) + new_variance * self.errors.inflation
+        variance, unit_variance, new_variance, quantile = self._uncertainty(quantity, gradient, readings)
         is_determined = quantity.is_determined(self.estimate)
-        is_guide = is_determined & (variance > 0) & (variance < np.inf)
-        stride = np.where(is_guide, self.quantile * np.sqrt(variance), BLIND_STRIDE * size)
-        allowance = self._allowance(variance, unit_variance + new_variance)
+        is_guide = is_determined & (variance > 0) & (variance < np.inf) & np.isfinite(quantile)
+        stride = np.where(is_guide, quantile * np.sqrt(variance), BLIND_STRIDE * size)
+        allowance = self._allowance(quantile**2 * variance / (unit_variance + new_variance))
 
         span = search_range(quantity, self.estimate, self.problem, self.parts, self.best.cost[0] + self._rise)
         hold = self._holder(quantity, gradient, np.where(is_determined, unit_variance, np.inf), new_variance)
@@ -90,34 +93,47 @@ class Profile:
         refitter = Refitter(hold, quantity, self.best, self.parts, self._others)
         found = find_ends(Ends(*(column.ravel() for column in columns)), refitter).reshape(2, -1)
         is_open = np.isinf(found) | (reported == SIDES * np.inf)
-        return np.where(is_open, span.beyond, found.clip(*span.beyond))
+        return np.where(np.isnan(quantile), np.nan, np.where(is_open, span.beyond, found.clip(*span.beyond)))
 
     @cached_property
     def _rise(self) -> float:
         """The usual allowance: t² times the variance of a reading."""
-        return float(self.quantile**2 * self.errors.inflation[0])
+        return float(stdtrit(self.errors.df[0], self.tail) ** 2 * self.errors.inflation[0])
 
     @cached_property
     def _others(self) -> list[Array]:
         return [plausible_curves(part, self.best.params, self._rise) for part in self.parts]
 
-    def _allowance(self, variance: Array, unit_variance: Array) -> Array:
+    def _allowance(self, own: Array) -> Array:
         """How far the cost may rise.
 
         Were it quadratic, a rise of t²·variance ÷ unit variance would be reached at ± t standard errors.
-        That ratio is the same for every quantity, unless the errors allow for more than the fit's weights do.
+        That is each quantity's `own` allowance. It is the same for all unless the errors are a sandwich.
+        A curve that is not determined has no such guide, and gets the allowance of its worst parameter.
         """
-        inflation = variance / unit_variance
-        is_own = (inflation > 0) & (self.estimate.verdict.status == 0)
-        return np.maximum(np.where(is_own, self.quantile**2 * inflation, self._rise), LEAST_ALLOWANCE)
+        is_guide = (own > 0) & np.isfinite(self._values).all()
+        return np.maximum(np.where(is_guide, own, self._rise), LEAST_ALLOWANCE)
+
+    def _uncertainty(self, quantity: Quantity, gradient: Array, readings: float) -> tuple[Array, ...]:
+        """By the delta method: the variance, and the unit variances of the fit and of any new readings.
+
+        Last comes Student's t, which is NaN for a quantity whose error cannot be known.
+        """
+        variance, unit_variance = self.errors.variance(gradient)
+        df = np.where(unit_variance > 0, self.errors.df_of(gradient), self.errors.df[0])
+        if np.isinf(readings):
+            return variance, unit_variance, np.zeros(len(quantity)), stdtrit(df, self.tail)
+        # The new readings get the weight that puts their variance in the same proportion as the fit's.
+        new = self._variance_of_new(quantity, readings)
+        inflation = np.where(variance > 0, variance / unit_variance, self.errors.inflation)
+        df = (variance + new) / (variance / df + new / self.errors.df[0])
+        return variance + new, unit_variance, new / inflation, stdtrit(df, self.tail)
 
     def _variance_of_new(self, quantity: Quantity, readings: float) -> Array:
-        """The variance of the mean of so many new readings of average weight, as a unit variance."""
-        if np.isinf(readings):
-            return np.zeros(len(quantity))
-        one = quantity.reading_variance(self.estimate)
-        average_weight = self._total_weight / self.estimate.pooled.count
-        return one / (average_weight * readings) * self.errors.dispersion / self.errors.inflation
+        """The variance of the mean of so many new readings of average weight, in the quantity's units."""
+        weight = readings * self._total_weight / self.estimate.pooled.count
+        own, shared = self.errors.of_reading(_height(quantity, self.estimate))
+        return quantity.reading_variance(self.estimate) * (own / weight + shared)
 
     @cached_property
     def _total_weight(self) -> float:
@@ -172,5 +188,7 @@ def _fixing(problem: Problem, indices: np.ndarray, values: Array) -> Problem:
     return replace(problem, low=low, high=high)
 
 
-def _variance(covariance: Array, gradient: Array) -> Array:
-    return abs(dot(covariance[:, :, 0] @ gradient, gradient))
+def _height(quantity: Quantity, estimate: Estimate) -> Array:
+    """The curve's height where a reading is taken."""
+    own = quantity.own if isinstance(quantity, OfGroup) else quantity
+    return own.y if isinstance(own, Crossing) else quantity.reported(estimate)

@@ -50,6 +50,7 @@ class Noise:
     power = 0  # the variance grows as this power of the units of y
     counts = False  # counts have a variance that is known in advance
     low, high = -np.inf, np.inf  # the possible means
+    is_learnt = False  # the errors rest on what the residuals show of the scatter, and not on `variance`
 
     @property
     def is_constant(self) -> bool:
@@ -81,6 +82,12 @@ class Noise:
         """`count` columns of new readings: the curve, plus the fit's own residuals in another order."""
         spread = np.sqrt(self.variance(seen.fitted))
         return seen.fitted + spread * seen.shuffled(random, (seen.y - seen.fitted) / spread, count)
+
+
+class Unknown(Noise):
+    """The user has named no noise. The curve is that of least squares, and `scatter` learns the rest."""
+
+    is_learnt = True
 
 
 class Proportional(Noise):

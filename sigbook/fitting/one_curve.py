@@ -10,6 +10,7 @@ from .. import inputs
 from ..curves import Curve
 from ..errors import InputError
 from . import options
+from .controls import allow_for_controls, contradicted
 from .curve_result import CurveFit
 from .estimate import estimate
 from .formulas import estimate_formula
@@ -47,7 +48,9 @@ def fit(
     curve: a name in `CURVES`, a SymPy shape g(u), or, with `start`, any SymPy model of x.
     fixed, bounds, start: by parameter, as in {"lower": 0} and {"upper": (0, 100)}.
     log_x: the curve is S-shaped in log x. mirror: a lopsided curve leans the other way.
-    weights: proportional to 1/variance. noise: "constant", "proportional", "poisson" or "binomial".
+    weights: proportional to 1/variance.
+    noise: "constant", "proportional", "poisson" or "binomial". If none is named, the curve is that of least
+        squares, and its errors allow for whatever scatter the residuals show.
     trials: for binomial noise, the n of which y are the k.
     cumulative: y is a running total of counts. robust: find outliers, mark them and leave them out.
     independent: trust that the errors are independent even if the residuals say otherwise.
@@ -76,6 +79,7 @@ def fit(
     settings = options.curve_settings(
         curve, log_x, mirror, fixed, bounds, start, kind, cumulative, independent
     )
+    settings = allow_for_controls(settings, contradicted(readings, settings))
     options.check_enough(len(readings.x), settings.box, source.n_missing)
     if robust:
         if cumulative:

@@ -17,7 +17,7 @@ from ..kernels import Array
 from ..notes import Note, Option, Place
 from .estimate import Settings
 from .formulas import Formula
-from .noise import NOISES, Noise
+from .noise import NOISES, Noise, Unknown
 from .readings import Readings
 
 Values = Mapping[str, Any] | None  # something for each of some parameters, by name
@@ -39,7 +39,7 @@ def choose_noise(noise: str | None, trials: Any, weights: Any, cumulative: bool 
     elif trials is not None:
         name = "binomial"
     else:
-        name = "constant"
+        return Unknown()
     if name not in NOISES:
         raise InputError(f"Unknown noise {noise!r}. Choose from {', '.join(NOISES)}.")
     if NOISES[name].has_trials != (trials is not None) or (trials is not None and weights is not None):
@@ -127,10 +127,11 @@ def curve_settings(
 ) -> Settings:
     """Check `fit`'s options for an S-curve, and gather them into the curve, its box and its start."""
     curve, fixed, bounds = as_curve(curve, log_x, mirror), dict(fixed or {}), bounds or {}
-    if noise.has_trials:  # a probability runs from 0 to 1, unless the user gives a plateau room
-        for name, value in (("lower", 0), ("upper", 1)):
-            if name not in bounds:
-                fixed.setdefault(name, value)
+    # A probability runs from 0 to 1, unless the user has said otherwise.
+    assumed = tuple(
+        k for k in (LOWER, UPPER) if noise.has_trials and curve.parameters[k] not in {*fixed, *bounds}
+    )
+    fixed |= {curve.parameters[k]: (noise.low, noise.high)[k] for k in assumed}
 
     # Each parameter must lie both where the user wants it and where it makes sense.
     wanted_low, wanted_high = inputs.box(curve.parameters, fixed, bounds)
@@ -147,7 +148,7 @@ def curve_settings(
         raise InputError("A rate of 0, or a center of 0 on a log axis, leaves no curve to fit.")
 
     first = _start(start, curve.parameters) if start else None
-    return Settings(curve, np.array([low, high]), first, cumulative, independent)
+    return Settings(curve, np.array([low, high]), first, cumulative, independent, assumed)
 
 
 def _possible_values(curve: Curve, noise: Noise, cumulative: bool) -> tuple[Array, Array]:

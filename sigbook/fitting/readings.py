@@ -6,6 +6,7 @@ mean, with their total weight, gives the same answer as fitting it to them all, 
 In the shapes of arrays, m counts the readings, n the distinct x and B the problems.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,6 +40,10 @@ class Readings:
     noise: Noise
     epoch: pd.Timestamp | None = None  # day 0, when x holds dates
 
+    def taken_as_named(self) -> "Readings":
+        """The same readings, with nothing to be learnt of their scatter."""
+        return replace(self, noise=Noise()) if self.noise.is_learnt else self
+
     def rows(self, keep: np.ndarray) -> "Readings":
         """Only the readings for which `keep` (m,) is true."""
         if keep.all():
@@ -58,6 +63,7 @@ class Pooled:
     scatter: Any  # (n, B), or 0 with no replicates: the weighted squares of the readings about their mean
     within: Any  # (B,), or 0: the deviance of that scatter, which no curve can remove
     weight_unit: float  # the greatest of the user's weights
+    sizes: np.ndarray  # (n, 1) or (n, B): how many readings are behind each point
 
     def cost_unit(self, noise: Noise) -> Array:
         """What a scaled cost of 1 is, in the user's units. A cost is weight·residual²/variance."""
@@ -116,7 +122,7 @@ def pool(readings: Readings, units: Units) -> Pooled:
     # Replicates are now neighbours. Find where each run of equal x begins.
     begins_run = np.concatenate([[True], t[1:] > t[:-1]])
     if begins_run.all():
-        return Pooled(units, t[:, None], y, weights, count, scatter=0.0, within=0.0, weight_unit=weight_unit)
+        return Pooled(units, t[:, None], y, weights, count, 0.0, 0.0, weight_unit, sizes=weights > 0)
     firsts = np.flatnonzero(begins_run)
     run_of_reading = begins_run.cumsum() - 1
 
@@ -128,7 +134,8 @@ def pool(readings: Readings, units: Units) -> Pooled:
     own_mean = means.take(run_of_reading, 0)
     scatter = np.add.reduceat(weights * (y - own_mean) ** 2, firsts)
     within = (weights * readings.noise.deviance(y, own_mean)).sum(axis=0)
-    return Pooled(units, t[firsts, None], means, run_weights, count, scatter, within, weight_unit)
+    sizes = np.add.reduceat((weights > 0).astype(int), firsts)
+    return Pooled(units, t[firsts, None], means, run_weights, count, scatter, within, weight_unit, sizes)
 
 
 def increments(readings: Readings, units: Units, baseline: float | None) -> Pooled:
@@ -149,24 +156,45 @@ def increments(readings: Readings, units: Units, baseline: float | None) -> Pool
     y_scale = steps.max() if steps.any() else 1.0
     units = replace(units, y_shift=np.array([shift]), y_scale=np.array([y_scale]))
     t, count = units.scaled("center", x)[:, None], np.array([len(x)])
-    return Pooled(units, t, steps / y_scale, weights, count, scatter=0.0, within=0.0, weight_unit=1.0)
+    return Pooled(units, t, steps / y_scale, weights, count, 0.0, 0.0, 1.0, sizes=weights > 0)
 
 
 def _standing_totals(readings: Readings) -> tuple[Array, Array]:
-    """The x and the totals in order, as two vectors, without any total that is later revised downwards.
+    """The x and the totals in order, as two vectors, without those that are `out_of_line`.
 
     Dropping a total merges its interval with the next, so no increment is negative.
     """
-    order = readings.x.argsort()
+    order, dropped = readings.x.argsort(), out_of_line(readings)
     x, totals = readings.x[order], readings.y[order, 0]
     if (np.diff(x) == 0).any():
         raise InputError("Running totals need one total for each x, but an x is repeated.")
-    if totals[-1] < totals[0]:
-        raise InputError("Running totals must grow, but the last is below the first. Are these daily counts?")
-    least_from_here_on = np.minimum.accumulate(totals[::-1])[::-1]
-    revised = totals > least_from_here_on
-    if revised.mean() > MOST_REVISED:
+    if dropped.mean() >= MOST_REVISED:
+        if totals[-1] < totals[0]:
+            raise InputError(
+                "Running totals must grow, but the last is below the first. Are these daily counts?"
+            )
         raise InputError(
             "Most of these totals are followed by a lower one. If they are daily counts, add them up."
         )
-    return x[~revised], totals[~revised]
+    return x[~dropped[order]], totals[~dropped[order]]
+
+
+def out_of_line(readings: Readings) -> np.ndarray:
+    """The fewest totals (m,) to drop, so that the rest never fall.
+
+    The rest are the longest non-decreasing subsequence, which patience sorting finds. In a tie, a later
+    total is taken to correct an earlier one.
+    """
+    order = readings.x.argsort()
+    totals = readings.y[order, 0].tolist()
+    # Of the chains of each length so far, keep the one that ends lowest: its last total, and its place.
+    ends: list[float] = []
+    places, previous = [-1], []
+    for place, total in enumerate(totals):
+        length = bisect_right(ends, total)
+        previous.append(places[length])
+        ends[length : length + 1], places[length + 1 : length + 2] = [total], [place]
+    dropped, place = np.ones(len(totals), bool), places[-1]
+    while place >= 0:
+        dropped[order[place]], place = False, previous[place]
+    return dropped

@@ -20,7 +20,21 @@ def resample(readings: Readings, fitted: Array, estimate: Estimate, count: int, 
     seen = Seen(readings.y, fitted, readings.weights, dispersion, parameters=int(estimate.free.sum()))
     if estimate.problem.totals:
         return replace(readings, y=_draw_totals(random, readings, seen, count))
+    if estimate.errors.is_learnt[0]:
+        return replace(readings, y=fitted + _draw_learnt(random, readings, fitted, estimate, count))
     return replace(readings, y=readings.noise.draw(random, seen, count))
+
+
+def _draw_learnt(
+    random: np.random.Generator, readings: Readings, fitted: Array, estimate: Estimate, count: int
+) -> Array:
+    """Normal errors (m, count) with the variances that were learnt. Replicates share their part."""
+    pooled = estimate.pooled
+    own, shared = estimate.errors.of_reading(pooled.units.scaled("lower", fitted)[:, 0])
+    own_size = np.sqrt(own * pooled.weight_unit / readings.weights[:, 0])[:, None]
+    places, place = np.unique(readings.x, return_inverse=True)
+    common = np.sqrt(np.reshape(shared, (-1, 1))) * random.normal(size=(len(places), count))[place]
+    return pooled.units.y_scale * (own_size * random.normal(size=common.shape) + common)
 
 
 def _draw_totals(random: np.random.Generator, readings: Readings, seen: Seen, count: int) -> Array:

@@ -19,7 +19,7 @@ from .estimate import Estimate
 from .intervals import Profile
 from .naming import Question, question
 from .quantities import Height, Parameters, Quantity
-from .readings import Readings
+from .readings import Readings, out_of_line
 from .verdict import STATUSES
 
 if TYPE_CHECKING:
@@ -62,8 +62,13 @@ class Result(Reported):
         self.df = int(estimate.pooled.count[0] - estimate.free.sum())
         self.deviance = float(estimate.deviance()[0])
 
+    @quietly
     def _fitted(self) -> Array:
         """The curve at each reading that was used."""
+        return self._units.unscaled("lower", self._at_readings()[0])
+
+    def _at_readings(self) -> tuple[Array, Array]:
+        """In scaled units: the curve (m,) at each reading that was used, and its Jacobian (P, m)."""
         raise NotImplementedError
 
     @cached_property
@@ -94,8 +99,11 @@ class Result(Reported):
     @property
     def aic(self) -> float:
         """Akaike's criterion, lower for a better model. A noise level that is estimated counts too."""
-        size = int(self._estimate.free.sum()) + (not self._estimate.problem.noise.counts)
-        return 2 * (size - self.loglik)
+        return 2 * (self._size() - self.loglik)
+
+    def _size(self, overdispersed: bool = False) -> int:
+        """How many numbers were estimated. Counts have a noise level among them only if `overdispersed`."""
+        return int(self._estimate.free.sum()) + (overdispersed or not self._estimate.problem.noise.counts)
 
     @property
     def covariance(self) -> pd.DataFrame:
@@ -144,9 +152,16 @@ class Result(Reported):
         return pd.DataFrame(self._rows(level), self._index(), ["estimate", "stderr", "low", "high"])
 
     @quietly
-    def _report(self, names: Sequence[str]) -> Report:
-        counts = summary.Counts(self.n, self.n_missing, np.flatnonzero(self.outliers).tolist())
-        return summary.report(self._estimate, self.title, names, self._rows(0.95), self.rss, counts)
+    def _report(self, names: Sequence[str], freed: Sequence[int] = (), warning: str = "") -> Report:
+        """`freed` are the plateaus that controls set free. A `warning` takes over the headline."""
+        source = self._source
+        passed_over = (
+            np.flatnonzero(source.used)[out_of_line(source.kept)] if self._estimate.problem.totals else []
+        )
+        counts = summary.Counts(
+            self.n, self.n_missing, np.flatnonzero(self.outliers).tolist(), list(passed_over), freed
+        )
+        return summary.report(self._estimate, self.title, names, self._rows(0.95), self.rss, counts, warning)
 
 
 class Fit(Result):
@@ -205,9 +220,10 @@ class Fit(Result):
         mean = self._estimate.best.jacobian(self._estimate.problem, t.reshape(-1, 1))[0]
         return self._units.unscaled("lower", mean).reshape(t.shape)
 
-    @quietly
-    def _fitted(self) -> Array:
-        return self._curve(self._units.scaled("center", self._source.kept.x))
+    def _at_readings(self) -> tuple[Array, Array]:
+        t = self._units.scaled("center", self._source.kept.x)[:, None]
+        mean, jacobian = self._estimate.best.jacobian(self._estimate.problem, t)
+        return mean[:, 0], jacobian[:, :, 0]
 
     @quietly
     def predict(self, x: Any) -> Any:

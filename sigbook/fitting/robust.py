@@ -13,13 +13,16 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from ..errors import InputError
 from ..kernels import TINY, Array
-from .estimate import Settings, estimate
+from .estimate import Estimate, Settings, estimate
 from .options import count_free
 from .readings import Readings
+from .scatter import learn
+from .standard_errors import Spread
+from .verdict import STEP
 
 FALSE_ALARMS = 0.01  # the chance, about, that clean data lose a point
 
@@ -34,6 +37,10 @@ LEAST_MISS = 1e-9  # as a share of the range of y: a smaller miss is rounding er
 # The smallest misses understate the scatter of them all. It is raised by this many times the share of the
 # misses that were left out.
 TRIMMING_ALLOWANCE = 2
+
+# Without its suspects, the scatter looks more even than it is. So they must be this many times less likely.
+BENEFIT_OF_DOUBT = 5
+QUARTILE = ndtri(0.75)  # a median miss over this is a standard deviation that wild readings cannot move
 
 # The starts.
 WINDOW = 5  # readings in the running median, which two wild neighbours cannot then capture
@@ -70,7 +77,70 @@ def find_outliers(readings: Readings, settings: Settings) -> np.ndarray:
 
     # 3. Decide which of its misses are too large. Counts scatter by at least 1, whatever the core shows.
     least_scatter = 1.0 if readings.noise.counts else least_miss
-    return misses >= _first_wild_miss(np.sort(misses), core, free, least_scatter)
+    suspects = misses >= _first_wild_miss(np.sort(misses), core, free, least_scatter)
+
+    # 4. That took the noise to be as the user named it. If none was named, see what else could explain them.
+    return _still_wild(readings, settings, suspects) if readings.noise.is_learnt else suspects
+
+
+def _still_wild(readings: Readings, settings: Settings, suspects: np.ndarray) -> np.ndarray:
+    """Take back the suspects that the scatter of the other readings could explain, and then look again."""
+    while suspects.any():
+        is_credible = _chances(readings, settings, suspects) > FALSE_ALARMS / (
+            BENEFIT_OF_DOUBT * len(suspects)
+        )
+        if not is_credible.any():
+            break
+        suspects[np.flatnonzero(suspects)[is_credible]] = False
+    return suspects
+
+
+def _chances(readings: Readings, settings: Settings, suspects: np.ndarray) -> Array:
+    """For each suspect, the chance of so large a miss, averaged over the accounts of the others' scatter."""
+    found = estimate(readings.rows(~suspects), settings, ROUGH_TOLERANCE)
+    units, judged = found.pooled.units, readings.rows(suspects)
+    t, y = units.scaled("center", judged.x)[:, None], units.scaled("lower", judged.y)
+    mean, gradient = found.best.jacobian(found.problem, t)
+    assert found.errors.residuals is not None
+    # One reading has the same variance whether or not its replicates share some of it.
+    scatter = learn(found.errors.residuals, independent=True)
+
+    # A miss is made of the reading's noise and the error of the curve.
+    own = scatter.of_reading(mean)[0][:, :, 0]
+    of_curve = Spread(scatter, found.errors.unit_covariance).variances(gradient[:, :, 0])
+    of_reading = own * found.pooled.weight_unit / judged.weights[:, 0]
+    variance = np.maximum(of_reading, _least_variance(readings, suspects) / units.y_scale**2) + of_curve
+    chances = (
+        2 * scatter.chance[:, 0] @ stdtr(scatter.df_of_accounts(), -abs(y - mean)[:, 0] / np.sqrt(variance))
+    )
+    return np.where(_is_in_the_jump(found, t, y), 1, chances)
+
+
+def _least_variance(readings: Readings, suspects: np.ndarray) -> Array:
+    """What each suspect's variance must be at least, whatever the account.
+
+    Readings that come in steps, as the percentages of a few animals do, cannot miss by less than a step.
+    And where a suspect's fellow replicates disagree among themselves, it is that x which is noisy.
+    """
+    x, y = readings.x, readings.y[:, 0]
+    least = np.full(suspects.sum(), np.diff(np.unique(y)).min() ** 2)
+    for number, row in enumerate(np.flatnonzero(suspects)):
+        fellows = y[(x == x[row]) & (np.arange(len(x)) != row)]
+        if len(fellows) > 1:
+            least[number] = max(
+                least[number], np.median(abs(fellows - np.median(fellows))) ** 2 / QUARTILE**2
+            )
+    return least
+
+
+def _is_in_the_jump(found: Estimate, t: Array, y: Array) -> np.ndarray:
+    """If the other readings make a step, they say nothing of any that lie within its jump."""
+    if found.verdict.status[0] != STEP:
+        return np.zeros(len(t), bool)
+    known, mean = found.problem.t[:, 0], found.mean[:, 0]
+    before = mean[(np.searchsorted(known, t[:, 0], "left") - 1).clip(0)]
+    after = mean[np.searchsorted(known, t[:, 0], "right").clip(max=len(known) - 1)]
+    return (np.minimum(before, after) < y[:, 0]) & (y[:, 0] < np.maximum(before, after))
 
 
 def _trust(misses: Array, scale: Array | float) -> Array:
@@ -81,7 +151,7 @@ def _trust(misses: Array, scale: Array | float) -> Array:
 def _misses(readings: Readings, settings: Settings, trust: Array) -> Array:
     """Fit the curve once for each column of `trust` (m, S), and return the readings' misses (m, S)."""
     copies = replace(readings, y=readings.y.repeat(trust.shape[1], axis=1), weights=readings.weights * trust)
-    found = estimate(copies, settings, ROUGH_TOLERANCE)
+    found = estimate(copies.taken_as_named(), replace(settings, independent=True), ROUGH_TOLERANCE)
     units = found.pooled.units
     mean, _ = found.best.jacobian(found.problem, units.scaled("center", readings.x)[:, None])
     # The deviance is the squared residual, or what takes its place for another kind of noise.

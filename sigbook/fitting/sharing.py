@@ -13,36 +13,78 @@ from .model_problem import estimate_model
 from .readings import Pooled, Readings
 from .refits import Part
 from .search import Best, search
-from .verdict import OUT_OF_SIGHT, Verdict
+from .standard_errors import allow_for_subjects
+from .trend import is_flat
+from .turning import find_turn
+from .verdict import FLAT, OK, OUT_OF_SIGHT, Verdict
 
 ROUGH = 1e-8  # the tolerance of a fit that is only a start
 MOST_LEADERS = 4  # so many groups each get to propose the common parameters
 GENTLE = 10.0  # a scaled rate at which a curve is still smooth, and rises over a fifth of the data's range
 
 
-def estimate_groups(readings: Readings, members: np.ndarray, layout: Layout, settings: Settings) -> Estimate:
-    """`members` gives the number of each reading's group."""
+def estimate_groups(
+    readings: Readings, members: np.ndarray, layout: Layout, settings: Settings, subjects: np.ndarray | None
+) -> Estimate:
+    """`members` gives the number of each reading's group, and `subjects` that of its subject, if any."""
+    if subjects is not None:  # their errors allow for any scatter, so there is nothing else to look for
+        readings, settings = readings.taken_as_named(), replace(settings, independent=True)
+
     # The readings as one problem, which settles the units, and then as a problem for each group.
     pooled, together = curve_problem(readings, settings)
     belongs = members[:, None] == np.arange(layout.slots.shape[1])
     separately = replace(
         readings, y=readings.y.repeat(belongs.shape[1], 1), weights=readings.weights * belongs
     )
-    pooled, apart = curve_problem(separately, settings, pooled.units)
+    each_pooled, apart = curve_problem(separately, settings, pooled.units)
 
-    pooled, problem = _joined(pooled, apart, layout)
+    pooled, problem = _joined(each_pooled, apart, layout)
     kinds = [settings.curve.parameters[owner] for owner in layout.owners]
     starts = _starts(together, apart, layout)
     result = estimate_model(
         pooled, problem, kinds, settings.box[:, layout.owners], starts, settings.independent
     )
 
-    far = abs(result.best.params) > OUT_OF_SIGHT
-    for slots in layout.slots.T:  # a plateau that has receded takes its center with it
-        far[slots[CENTER]] |= far[slots[PLATEAUS]].any()
-    far[layout.slots[RATE]] = False
-    result.rule_out(far, "undetermined")
+    _judge_each(result, each_pooled, apart, layout)
+    if subjects is not None:
+        mean, jacobian = at_readings(result, readings, members)
+        root = np.sqrt(readings.weights / pooled.weight_unit / readings.noise.variance(mean[:, None]))[:, 0]
+        misses = pooled.units.scaled("lower", readings.y[:, 0]) - mean
+        allow_for_subjects(result.errors, root * jacobian, root * misses, subjects)
     return result
+
+
+def _judge_each(result: Estimate, pooled: Pooled, apart: CurveProblem, layout: Layout) -> None:
+    """Rule out the parameters of any group that has no S-curve of its own."""
+    params, slots = result.best.params[layout.slots, 0], layout.slots
+    is_own = ~layout.common[:, None]
+
+    def rule_out(which: np.ndarray, status: str) -> None:
+        result.rule_out(np.isin(np.arange(len(result.kinds)), slots[which])[:, None], status)
+
+    result.turn = find_turn(pooled, apart)
+    if result.turn.direction.any():
+        result.verdict.status[:] = OK  # this is the graver news
+        rule_out(is_own & (result.turn.direction != 0), "not S-shaped")
+
+    cost, free = apart.cost(apart.jacobian(params, apart.t)[0]), int(result.free[slots[:, 0]].sum())
+    flat = is_flat(pooled, apart, cost, result.errors, free, result.verdict.status)
+    if flat.all() and not result.turn.direction.any():
+        result.overrule(np.array([True]), FLAT)
+    rule_out(is_own & flat, "undetermined")
+
+    far = abs(params) > OUT_OF_SIGHT
+    far[RATE] = False
+    far[CENTER] |= far[PLATEAUS].any(0)  # a plateau that has receded takes its center with it
+    rule_out(far, "undetermined")
+
+
+def at_readings(estimate: Estimate, readings: Readings, members: np.ndarray) -> tuple[Array, Array]:
+    """In scaled units: its group's curve at each reading (m,), and the Jacobian (P, m)."""
+    assert isinstance(estimate.problem, GroupsProblem)
+    t = estimate.pooled.units.scaled("center", readings.x)[:, None]
+    mean, jacobian = estimate.problem.at(estimate.best.params, t, members)
+    return mean[:, 0], jacobian[:, :, 0]
 
 
 def _joined(pooled: Pooled, apart: CurveProblem, layout: Layout) -> tuple[Pooled, GroupsProblem]:
@@ -52,6 +94,7 @@ def _joined(pooled: Pooled, apart: CurveProblem, layout: Layout) -> tuple[Pooled
     scatter = np.broadcast_to(pooled.scatter, apart.y.shape)[point, group, None]
     count, within = pooled.count.sum(keepdims=True), np.sum(pooled.within)
     pooled = replace(pooled, t=t, y=y, weights=weights, count=count, scatter=scatter, within=within)
+    pooled = replace(pooled, sizes=pooled.sizes[point, group, None])
 
     # Side by side, a short group repeats its last point, with no weight.
     sizes = np.bincount(group)
@@ -97,7 +140,7 @@ def one_group(estimate: Estimate, number: int) -> Estimate:
     assert isinstance(joint, GroupsProblem)
     rows, slots = joint.members[:, 0] == number, joint.layout.slots[:, number]
     problem = replace(joint.apart, t=joint.t[rows], y=joint.y[rows], weights=joint.weights[rows])
-    params, mean, block = estimate.best.params[slots], estimate.mean[rows], np.ix_(slots, slots)
+    params, mean = estimate.best.params[slots], estimate.mean[rows]
     return Estimate(
         problem.curve.parameters,
         estimate.box[:, slots],
@@ -106,12 +149,7 @@ def one_group(estimate: Estimate, number: int) -> Estimate:
         Best(params, problem.cost(mean), np.array([-1]), params),
         mean,
         Verdict(verdict.status, verdict.values[slots], verdict.needed[slots]),
-        replace(
-            errors,
-            unit_covariance=errors.unit_covariance[block],
-            covariance=errors.covariance[block],
-            collinear=errors.collinear[slots],
-        ),
+        errors.part(slots),
     )
 
 

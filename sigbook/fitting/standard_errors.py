@@ -1,20 +1,25 @@
 """How much the readings scatter, and what that does to the parameters.
 
 With J the Jacobian and W the weights, the covariance of the parameters is dispersion·(JᵀWJ)⁻¹.
-Chapter 5 derives it, and `plain_errors` computes it. That formula trusts the noise model, so three
-common failures are tested and allowed for: counts that vary more than counts should, residuals that
-follow their neighbours, and the increments of running totals, whose variance is learnt from the data.
+Chapter 5 derives it, and `plain_errors` computes it. That formula trusts the weights. If the readings
+really have the covariance V, the parameters have the **sandwich** (JᵀWJ)⁻¹·JᵀWVWJ·(JᵀWJ)⁻¹. The functions
+after it change the errors to match what is known of V. `measure_errors` in `estimate` calls them in turn.
 
 In the shapes of arrays, P counts the parameters, n the points and B the problems.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ..kernels import TINY, Array
+from .neighbours import are_totals, drift
 from .problem import Problem, dot
+from .residuals import Residuals
+from .scatter import Scatter, learn
+from .subjects import Subjects
 
 # A variance that the other parameters inflate this much is mostly rounding error, and counts as infinite.
 COLLINEAR = 1e12
@@ -24,16 +29,6 @@ DIAGONAL_NUDGE = 2e-14
 
 # The chance that true counts are taken to vary more than counts should.
 SIGNIFICANCE = 0.01
-
-# Neighbouring residuals count as correlated when their correlation is this many standard errors above
-# what is expected. Independent residuals get so far about once in 2,000 fits.
-EVIDENCE = 3.3
-EVIDENCE_FOR_TOTALS = 1.3  # less will do for readings that already look like running totals
-# A long series can show a correlation plainly though it is less than this, and too small to matter.
-SLIGHT_CORRELATION = 0.1
-GREATEST_CORRELATION = 0.999  # the correction for fitting could otherwise carry it past 1
-# Residuals whose mean square is below this are the solver's own error, which is smooth but is not noise.
-NO_NOISE = 1e-14
 
 # For the increments of running totals.
 LEAST_ROOM = 0.05  # a residual that is forced to be 0 says nothing of the noise, and is not scaled up further
@@ -52,10 +47,104 @@ class Errors:
     df: Array  # (B,): the degrees of freedom behind it; infinite if it is known in advance
     collinear: np.ndarray  # (P, B): whether the other parameters can do all that this one does
     correlation: Array  # (B,): of neighbouring residuals, where that was allowed for; otherwise 0
+    are_totals: np.ndarray  # (B,): whether the readings turned out to be running totals
+    is_learnt: np.ndarray  # (B,): whether the plain account of the scatter was given up
+    redundancy: Array  # (B,): how many readings it takes to be worth an independent one
+    residuals: Residuals | None = None
+    scatter: Scatter | None = None  # the accounts of the problems that were learnt, in order
+    spread: "Spread | Subjects | None" = None  # gives each quantity degrees of freedom of its own
+    rows: np.ndarray | None = None  # where these parameters stand among those of `spread`, if not all
 
-    def inflate(self, factor: Array) -> None:
-        """Multiply each problem's covariance by its factor (B,)."""
-        self.covariance, self.inflation = self.covariance * factor, self.inflation * factor
+    @property
+    def is_withheld(self) -> np.ndarray:
+        """Which problems (B,) have residuals that hang together too much to give an error?"""
+        return np.isnan(self.redundancy)
+
+    def stderr(self) -> Array:
+        """The standard errors (P, B). They are NaN for a parameter that rests on a single subject."""
+        errors = np.sqrt(abs(self.covariance.diagonal().T))
+        if isinstance(self.spread, Subjects):
+            errors[np.isnan(self.df_of(np.eye(len(errors)))) & (self.unit_covariance.diagonal()[0] > 0)] = (
+                np.nan
+            )
+        return errors
+
+    def variance(self, gradient: Array) -> tuple[Array, Array]:
+        """For one problem: the variances, and the unit variances, of quantities with gradients (P, Q)."""
+        first, second = (
+            abs(dot(each[:, :, 0] @ gradient, gradient)) for each in (self.covariance, self.unit_covariance)
+        )
+        return first, second
+
+    def df_of(self, gradient: Array) -> Array:
+        """For one problem: the degrees of freedom (Q,) of those variances. NaN if there are none."""
+        if self.spread is None or self.correlation[0]:
+            return np.full(gradient.shape[1], self.df[0])
+        if self.rows is not None:
+            gradient = np.eye(self.spread.size)[:, self.rows] @ gradient
+        return self.spread.df(gradient)
+
+    def of_reading(self, mean: Array) -> tuple[Array, Array | float]:
+        """For one problem: the dispersion of a new reading at each `mean`, and what its replicates share."""
+        if self.scatter is None:
+            return self.dispersion, 0.0
+        own, shared = (self.scatter.average(each)[:, 0] for each in self.scatter.of_reading(mean[:, None]))
+        return own, shared
+
+    def part(self, rows: np.ndarray) -> "Errors":
+        """The errors of only these parameters."""
+        block = np.ix_(rows, rows)
+        return replace(
+            self,
+            unit_covariance=self.unit_covariance[block],
+            covariance=self.covariance[block],
+            collinear=self.collinear[rows],
+            rows=rows,
+        )
+
+    def adopt(self, which: np.ndarray, covariance: Array, df: Array) -> None:
+        """Give the problems `which` a sandwich. A quantity with no error of its own gets the worst case."""
+        self.covariance, self.inflation, self.df = (
+            self.covariance.copy(),
+            self.inflation.copy(),
+            self.df.copy(),
+        )
+        self.covariance[:, :, which], self.df[which] = covariance, df
+        ratios = covariance.diagonal() / self.unit_covariance[:, :, which].diagonal()
+        self.inflation[which] = np.fmax.reduce(ratios, axis=1, initial=np.nan)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How the covariance of one problem's parameters differs among the accounts of its scatter."""
+
+    scatter: Scatter
+    unit_covariance: Array  # (P, P, 1)
+
+    @property
+    def size(self) -> int:
+        return len(self.unit_covariance)
+
+    @cached_property
+    def covariances(self) -> Array:
+        """Under each account: (K, P, P)."""
+        residuals = self.scatter.residuals
+        return np.array(
+            [sandwich(self.unit_covariance, residuals, each)[:, :, 0] for each in self.scatter.variances()]
+        )
+
+    def variances(self, gradient: Array) -> Array:
+        """Of quantities with these gradients (P, Q), under each account: (K, Q)."""
+        return ((self.covariances @ gradient) * gradient).sum(1)
+
+    def df(self, gradient: Array) -> Array:
+        return self.scatter.df(self.variances(gradient))
+
+
+def sandwich(unit_covariance: Array, residuals: Residuals, variances: Array) -> Array:
+    """The covariance (P, P, B) of the parameters, if each mean has this variance (n, B) times its weight."""
+    influence = np.einsum("ijb,jnb->inb", unit_covariance, residuals.jacobian)
+    return np.einsum("inb,jnb->ijb", influence * (residuals.weights * variances), influence)
 
 
 def plain_errors(jacobian: Array, precision: Array, needed: np.ndarray, pearson: Array, df: Array) -> Errors:
@@ -77,6 +166,9 @@ def plain_errors(jacobian: Array, precision: Array, needed: np.ndarray, pearson:
         df=df.astype(float),
         collinear=collinear,
         correlation=np.zeros_like(dispersion),
+        are_totals=np.zeros(dispersion.shape, bool),
+        is_learnt=np.zeros(dispersion.shape, bool),
+        redundancy=np.ones_like(dispersion),
     )
 
 
@@ -114,37 +206,49 @@ def allow_for_counts(errors: Errors, known: Array, deviance: Array, testable: bo
     errors.df = np.where(too_scattered, errors.df, np.inf)
 
 
-def allow_for_correlation(
-    errors: Errors, residuals: Array, points: Array, parameters: int, totals: np.ndarray
-) -> None:
-    """Widen `errors` when neighbouring residuals are plainly alike, or withhold them.
-
-    residuals: (n, B), weighted and in order of x. points: (B,), how many of them are not missing.
-    parameters: how many were fitted. totals: (B,), whether the readings look like running totals.
-    Those wander without limit, so less evidence will do and no widening is enough.
-    """
-    # 1. Test the correlation of each residual with the next. Fitting lowers it by about parameters/n,
-    #    and if the readings are independent its standard error is 1/√n.
-    squares = dot(residuals, residuals)
-    seen = dot(residuals[1:], residuals[:-1]) / squares
-    evidence = (seen + parameters / points) * np.sqrt(points)
-    is_plain = evidence > np.where(totals, EVIDENCE_FOR_TOTALS, EVIDENCE)
-    matters = seen > np.where(totals, 0, SLIGHT_CORRELATION)
-    correlated = is_plain & matters & (squares > NO_NOISE * points)
-    if not correlated.any():
+def allow_for_scatter(errors: Errors, residuals: Residuals, independent: bool) -> None:
+    """Learn how the readings scatter, and change `errors` wherever the plain account does not stand."""
+    errors.residuals, scatter = residuals, learn(residuals, independent)
+    errors.is_learnt = ~scatter.is_plain
+    if not (which := np.flatnonzero(errors.is_learnt)).size:
         return
+    errors.scatter = scatter = scatter.take(which)
+    unit_covariance, variances = errors.unit_covariance[:, :, which], scatter.average(scatter.variances())
+    errors.adopt(which, sandwich(unit_covariance, scatter.residuals, variances), scatter.df())
+    present = scatter.residuals.weights > 0
+    errors.redundancy[which] = np.maximum(
+        (variances * present).sum(0) / present.sum(0) / errors.dispersion[which], 1
+    )
+    errors.spread = Spread(scatter, unit_covariance)
 
-    # 2. Estimate the noise's own correlation ρ. Fitting hides more of it, the greater it is.
-    hidden = (parameters * (1 + seen) + 2 * seen) / points
-    rho = np.minimum(seen + hidden, GREATEST_CORRELATION)
 
-    # 3. It takes (1 + ρ)/(1 − ρ) such points to be worth one that is independent.
-    points_for_one = (1 + rho) / (1 - rho)
-    df = points / points_for_one - parameters
-    widening = np.where((df >= 1) & ~totals, (points - parameters) / df, np.nan)
-    errors.inflate(np.where(correlated, widening, 1))
-    errors.df = np.where(correlated, np.minimum(df, errors.df), errors.df)
-    errors.correlation = np.where(correlated, seen, 0)
+def allow_for_neighbours(errors: Errors, residuals: Residuals, parameters: int, may_be_totals: bool) -> None:
+    """Widen `errors` where the residuals follow their neighbours, or withhold them."""
+    variances = (residuals.weights > 0).astype(float)
+    if errors.scatter is not None:
+        variances[:, errors.is_learnt] *= errors.scatter.average(errors.scatter.variances())
+    if not residuals.weights.all():
+        variances, residuals = (
+            np.take_along_axis(variances, residuals.missing_last(), 0),
+            residuals.closed_up(),
+        )
+    found = drift(residuals, variances, parameters)
+    if may_be_totals:
+        errors.are_totals = are_totals(residuals)
+    widening = np.where(errors.are_totals, np.nan, found.widening)
+    errors.covariance, errors.inflation = errors.covariance * widening, errors.inflation * widening
+    errors.redundancy, errors.df = errors.redundancy * widening, np.minimum(errors.df, found.df)
+    errors.correlation = found.correlation
+
+
+def allow_for_subjects(errors: Errors, jacobian: Array, residuals: Array, owners: np.ndarray) -> None:
+    """For one problem: make `errors` count subjects. The arguments are those of `Subjects.gather`."""
+    takes_part = errors.unit_covariance.diagonal().T > 0
+    subjects = Subjects.gather(np.where(takes_part, jacobian, 0), residuals, owners)
+    df = subjects.df(np.eye(len(jacobian)))
+    errors.adopt(np.array([0]), subjects.covariance()[:, :, None], np.fmin.reduce(df, keepdims=True))
+    usual_variance = (subjects.pulls**2).sum(0).mean()
+    errors.redundancy, errors.spread = np.fmax(usual_variance / errors.dispersion, 1), subjects
 
 
 def allow_for_overdispersion(errors: Errors, problem: Problem, mean: Array, jacobian: Array) -> None:

@@ -6,21 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..notes import Detail, Note, Option, Place
+from ..notes import Note, Place
 from ..report import Report, explain, number
 from .estimate import Estimate
+from .remarks import EXACT, is_exact, on_controls, on_errors
 from .verdict import STATUSES
-
-# In scaled units y is about 1, and what is smaller than this is taken for rounding error: the residuals of
-# an exact fit, or a parameter of that fit that is truly 0.
-EXACT = 1e-10
 
 # A fitted step is steep but smooth, so it moves a little everywhere. It is said to jump only between
 # points where it moves by more than this share of its height.
 JUMP = 1e-4
-
-# Readings may be running totals if more than this share of them are no lower than the one before.
-MOSTLY_RISING = 0.9
 
 # How many significant digits are shown.
 USUAL_DIGITS = 4  # when there is no standard error to go by
@@ -38,6 +32,8 @@ class Counts(NamedTuple):
     used: int
     missing: int
     outliers: list[int]  # the positions of the rows that were left out as outliers
+    out_of_line: list[int]  # and of running totals that were passed over
+    freed: Sequence[int]  # the plateaus that were set free because of the controls
 
 
 def report(
@@ -47,6 +43,7 @@ def report(
     rows: Sequence[tuple[Any, ...]],
     rss: float,
     counts: Counts,
+    warning: str = "",
 ) -> Report:
     """The headline, table and notes for one fit.
 
@@ -58,7 +55,9 @@ def report(
     status = STATUSES[estimate.verdict.status[0]]
     fitted = f"{title}, fitted to {counts.used} points"
     cost = _cost(estimate, rss)
-    notes = [*_notes_on_rows(counts), *_notes_on_counts(estimate, counts), *_notes_on_errors(estimate)]
+    notes = [*_notes_on_rows(counts), *_notes_on_counts(estimate, counts), *on_errors(estimate)]
+    if warning:  # the advice that goes with the status would be beside the point
+        return Report(warning, table, [f"{fitted}: {status}. {cost}", *notes])
     if status == "ok":
         return Report(f"{fitted}: ok.", table, [cost, *notes])
     # Any other verdict needs explaining, and that takes over the headline.
@@ -66,17 +65,12 @@ def report(
     return Report(_explanation(status, estimate, undetermined), table, [f"{fitted}. {cost}", *notes])
 
 
-def _is_exact(estimate: Estimate) -> bool:
-    """Does the curve pass through every reading, but for rounding?"""
-    return bool(estimate.best.cost[0] + np.sum(estimate.pooled.within) < EXACT**2)
-
-
 def _cost(estimate: Estimate, rss: float) -> str:
     """A sentence that says how far the readings are from the curve."""
     noise = estimate.problem.noise
     if noise.is_constant or estimate.problem.totals:
-        return f"Residual sum of squares {0 if _is_exact(estimate) else number(rss)}."
-    deviance = 0 if _is_exact(estimate) else number(float(estimate.deviance()[0]))
+        return f"Residual sum of squares {0 if is_exact(estimate) else number(rss)}."
+    deviance = 0 if is_exact(estimate) else number(float(estimate.deviance()[0]))
     df = estimate.pooled.count[0] - estimate.free.sum()
     return f"{noise.name.capitalize()} noise; deviance {deviance} on {df} degrees of freedom."
 
@@ -91,7 +85,7 @@ def _cells(estimate: Estimate, index: int, value: Any, error: float, low: Any, h
 
     # If the noise is learnt from the residuals and there are none, then there is no error to show.
     noise_is_learnt = estimate.errors.df[0] < np.inf
-    if _is_exact(estimate) and noise_is_learnt and np.isfinite(error):
+    if is_exact(estimate) and noise_is_learnt and np.isfinite(error):
         shown = _exact_value(estimate, index, value)
         return [shown, "0", f"{shown} to {shown}"]
 
@@ -154,6 +148,7 @@ def _explanation(status: str, estimate: Estimate, undetermined: Sequence[str]) -
         free=estimate.free.sum(),
         level=number(float(estimate.pooled.units.unscaled("lower", estimate.mean).mean())),
         jump=_place_of_jump(estimate) if status == "step" else "",
+        turn=_place_of_turn(estimate) if status == "not S-shaped" else "",
         and_intervals=", and the intervals say what they rule out",
         towards_upper="larger" if rising else "smaller",
         towards_lower="smaller" if rising else "larger",
@@ -175,6 +170,17 @@ def _place_of_jump(estimate: Estimate) -> str:
     return f"between x = {number(before, digits)} and {number(after, digits)}"
 
 
+def _place_of_turn(estimate: Estimate) -> str:
+    """Say which way the readings turn, and at what x."""
+    turn, units, t = estimate.turn, estimate.pooled.units, estimate.problem.t[:, 0]
+    assert turn is not None
+    first = np.flatnonzero(turn.direction)[0]  # of several groups
+    place = number(units.as_x(float(units.unscaled("center", t[abs(t - turn.t[first]).argmin()]))))
+    if turn.direction[first] > 0:
+        return f"rise to a peak near x = {place} and then fall"
+    return f"fall to a trough near x = {place} and then rise"
+
+
 def _notes_on_rows(counts: Counts) -> Iterator[str]:
     """Sentences on the rows that were left out, if any were."""
     if counts.missing:
@@ -187,28 +193,16 @@ def _notes_on_rows(counts: Counts) -> Iterator[str]:
 
 def _notes_on_counts(estimate: Estimate, counts: Counts) -> Iterator[str]:
     """Sentences on running totals, and on counts that vary more than counts should."""
+    yield from map(on_controls, counts.freed)
     errors, problem = estimate.errors, estimate.problem
     excess = number(float((errors.dispersion * estimate.cost_unit).item()), ERROR_DIGITS)
     if problem.totals:
         yield f"Fitted to the increments, whose variance is about {excess} times that of Poisson counts."
-        if revised := counts.used - problem.totals:
-            yield f"Totals passed over because a later one is lower: {revised}."
-    elif problem.noise.counts and np.isfinite(errors.df[0]) and not errors.correlation[0]:
+        if counts.out_of_line:
+            place = Place(counts.out_of_line, ", counting from 0")
+            sentence = "Totals passed over, so that the rest never fall: {count} ({place})."
+            yield Note(sentence, count=len(counts.out_of_line), place=place)
+    elif (
+        problem.noise.counts and np.isfinite(errors.df[0]) and not errors.correlation[0] and not errors.spread
+    ):
         yield f"The counts vary {excess} times as much as they should. The intervals allow for it."
-
-
-def _notes_on_errors(estimate: Estimate) -> Iterator[str]:
-    """A sentence on why the errors are widened or withheld, if they are."""
-    errors = estimate.errors
-    if errors.correlation[0]:
-        outcome = "withheld" if np.isnan(errors.inflation[0]) else "widened to allow for it"
-        sentence = (
-            "Neighbouring residuals are correlated{size}, so errors and intervals are {outcome}. "
-            "This curve may be the wrong shape, or the readings may drift."
-        )
-        if (np.diff(estimate.problem.y[:, 0]) >= 0).mean() > MOSTLY_RISING:
-            sentence += " If y is a running total, fit it with {option}."
-        size = Detail(f" ({errors.correlation[0]:.2f})")
-        yield Note(sentence, size=size, outcome=outcome, option=Option("cumulative"))
-    elif errors.df[0] <= 0:
-        yield "There are no more points than parameters, so nothing is known of the noise."

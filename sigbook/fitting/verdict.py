@@ -32,6 +32,7 @@ NO_PLATEAU = STATUSES.index("no plateau")
 NO_UPPER = STATUSES.index("no upper plateau")
 NO_LOWER = STATUSES.index("no lower plateau")
 SHARP_CORNER = STATUSES.index("sharp corner")
+NOT_S_SHAPED = STATUSES.index("not S-shaped")
 
 ON_PLATEAU = 1e-5  # a point within this share of the rise from a plateau says nothing of rate or center
 NO_RISE = 1e-9  # where y spans about 2, a curve that rises by less than this is flat but for rounding
