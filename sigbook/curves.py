@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
+from sympy.codegen.cfunctions import expm1
 
 from .errors import InputError
 from .kernels import Array, kernel
@@ -19,10 +20,25 @@ from .notes import ForPython, Note
 
 u = sp.Symbol("u", real=True)
 shape = sp.Symbol("shape", nonnegative=True)
+_level = sp.Symbol("level", positive=True)  # a value of g
 COMMON = ("lower", "upper", "rate", "center")
 # Where they stand in an array of parameters. Any shape parameters come after them.
 LOWER, UPPER, RATE, CENTER = range(len(COMMON))
 PLATEAUS, SHAPES = slice(None, RATE), slice(len(COMMON), None)
+
+# A formula such as Richards' is 0/0 at shape = 0, so its limit is taken from just beside it.
+BESIDE_ZERO = 1e-17  # for g, which is then right to the last digit
+FURTHER_FROM_ZERO = 1e-7  # for ∂g/∂shape, a difference of terms that grow as 1/shape and take its digits
+WIDEST = 32  # g is inverted out to u = ±sinh(32), or 4e13, since a heavy tail is slow to reach its plateau
+
+# An exponential tail is within rounding of its plateau long before this |u|, and a power of u is not.
+FAR_DOWN_THE_TAIL = 1e4
+ON_THE_PLATEAU = 1e-12  # a g that differs from 0 or 1 by less than this differs only by rounding
+
+# A reader's formula is S-shaped if it never falls by more than rounding could explain, and has levelled
+# off: the outermost tenth of the places at which it is tried, on either side, sees next to none of its rise.
+GREATEST_DIP = 1e-9
+LEVELLED_OFF = 1e-4
 
 
 @np.errstate(all="ignore")
@@ -54,6 +70,7 @@ class Curve:
     g: sp.Expr
     name: str = "custom"
     log_x: bool = False
+    g_inverse: sp.Expr | None = None  # u as a formula in the level of g. If there is none, `inverse` searches
 
     @cached_property
     def shapes(self) -> tuple[sp.Symbol, ...]:
@@ -82,14 +99,15 @@ class Curve:
         return self._at(argument, shapes)[1]
 
     def _at(self, argument: ArrayLike, shapes: Mapping[str, float]) -> list[Array]:
-        if set(shapes) != set(self.parameters[4:]):
-            raise InputError(f"The {self.name} curve takes {', '.join(['u', *self.parameters[4:]])}.")
+        if set(shapes) != set(self.parameters[SHAPES]):
+            raise InputError(f"The {self.name} curve takes {', '.join(['u', *self.parameters[SHAPES]])}.")
         with np.errstate(all="ignore"):
             return self.evaluate(np.asarray(argument, float), [shapes[str(s)] for s in self.shapes])
 
     def mirrored(self) -> "Curve":
         """1 − g(−u): the same curve, leaning the other way."""
-        return replace(self, g=1 - self.g.subs(u, -u), name=f"mirrored {self.name}")
+        g_inverse = None if self.g_inverse is None else -self.g_inverse.subs(_level, 1 - _level)
+        return replace(self, g=1 - self.g.subs(u, -u), name=f"mirrored {self.name}", g_inverse=g_inverse)
 
     def evaluate(
         self, argument: Array, shapes: Sequence[Any] | Array = (), slope: bool = True
@@ -97,53 +115,61 @@ class Curve:
         """g and, if wanted, its slope ∂g/∂u. This is the fitter's inner loop."""
         function = kernel(self.g, (u, *self.shapes), (u,) if slope else ())
         within_reach = np.minimum(np.maximum(argument, -self._reach), self._reach)
-        return function(within_reach, *(self._off_zero(shapes, 1e-17) if self.shapes else ()))
+        return function(within_reach, *(self._off_zero(shapes, BESIDE_ZERO) if self.shapes else ()))
 
     def shape_derivatives(self, argument: Array, shapes: Sequence[Any] | Array) -> list[Array]:
         """∂g/∂shape, for each shape parameter."""
         if not self.shapes:
             return []
         derivatives = kernel(self.g, (u, *self.shapes), self.shapes)
-        return derivatives(argument.clip(-self._reach, self._reach), *self._off_zero(shapes, 1e-7))[1:]
+        return derivatives(
+            argument.clip(-self._reach, self._reach), *self._off_zero(shapes, FURTHER_FROM_ZERO)
+        )[1:]
 
     def jacobian(self, params: Array, x: Array) -> tuple[Array, Array]:
         """The whole curve at x, and its derivatives with respect to the parameters, by the chain rule."""
-        lower, upper, rate, center = params[:4]
+        lower, upper, rate, center = params[: len(COMMON)]
         distance = x - center
         argument = rate * distance
-        g, slope = self.evaluate(argument, params[4:])
+        g, slope = self.evaluate(argument, params[SHAPES])
         height = upper - lower
         jacobian = np.empty((len(params), *g.shape))
-        np.subtract(1, g, out=jacobian[0])
-        jacobian[1] = g
-        np.multiply(slope, height * distance, out=jacobian[2])
-        np.multiply(slope, -height * rate, out=jacobian[3])
-        for row, derivative in zip(jacobian[4:], self.shape_derivatives(argument, params[4:]), strict=True):
+        np.subtract(1, g, out=jacobian[LOWER])
+        jacobian[UPPER] = g
+        np.multiply(slope, height * distance, out=jacobian[RATE])
+        np.multiply(slope, -height * rate, out=jacobian[CENTER])
+        for row, derivative in zip(
+            jacobian[SHAPES], self.shape_derivatives(argument, params[SHAPES]), strict=True
+        ):
             row[:] = height * derivative
         return lower + height * g, jacobian
 
     def inverse(self, level: ArrayLike, shapes: Sequence[Any] | Array = ()) -> Array:
         """The u at which g(u) = level."""
-        return crossing(lambda argument: self.evaluate(argument, shapes)[0], np.asarray(level), reach=32)
+        level = np.asarray(level)
+        if self.g_inverse is None:
+            return crossing(lambda argument: self.evaluate(argument, shapes)[0], level, WIDEST)
+        formula = kernel(self.g_inverse, (_level, *self.shapes), ())
+        return formula(level, *self._off_zero(shapes, BESIDE_ZERO))[0]
 
     @cached_property
     def heavy_tails(self) -> np.ndarray:
-        """Does g approach 0, and does it approach 1, as slowly as a power of u?
-
-        An exponential tail is within rounding of its plateau long before |u| = 10,000, and a power is not.
-        """
+        """Does g approach 0, and does it approach 1, as slowly as a power of u?"""
         with np.errstate(all="ignore"):
-            far = self.evaluate(np.array([-1e4, 1e4]), [1.0] * len(self.shapes))[0]
-        return abs(far - [0, 1]) > 1e-13
+            far = self.evaluate(np.array([-FAR_DOWN_THE_TAIL, FAR_DOWN_THE_TAIL]), [1.0] * len(self.shapes))[
+                0
+            ]
+        return abs(far - [0, 1]) > ON_THE_PLATEAU
 
     def _off_zero(self, shapes: Sequence[Any] | Array, least: float) -> list[Any]:
-        """A formula such as Richards' is 0/0 at shape = 0, so its limit is taken from just beside it."""
+        """The shapes, with those that cannot be negative raised to at least this value."""
         pairs = zip(self.shapes, shapes, strict=True)
         return [np.maximum(value, least) if symbol.is_nonnegative else value for symbol, value in pairs]
 
     @cached_property
     def _reach(self) -> float:
         """How far from 0 the formula can be evaluated. Where it overflows, g has long been 0 or 1."""
+        # Try a ladder of distances from the top down, and take half of the first that gives numbers.
         function, reaches = kernel(self.g, (u, *self.shapes), (u,)), np.geomspace(2e15, 10, 100)
         with np.errstate(all="ignore"):
             outputs = function(np.outer([-1, 1], reaches), *[1.0] * len(self.shapes))
@@ -151,6 +177,9 @@ class Curve:
 
 
 _logistic = 1 / (1 + sp.exp(-u))
+# The inverse of Richards' curve is log(shape) − log(eᶻ − 1). This form of it cannot overflow.
+_z = -shape * sp.log(_level)
+_richards_inverse = sp.log(shape) - _z - sp.log(-expm1(-_z))
 CURVES: dict[str, Curve] = {
     curve.name: curve
     for curve in (
@@ -158,7 +187,7 @@ CURVES: dict[str, Curve] = {
         Curve(_logistic, "logistic"),
         Curve(sp.erfc(-u / sp.sqrt(2), evaluate=False) / 2, "probit"),
         Curve(sp.exp(-sp.exp(-u)), "gompertz"),
-        Curve((1 + shape * sp.exp(-u)) ** (-1 / shape), "richards"),
+        Curve((1 + shape * sp.exp(-u)) ** (-1 / shape), "richards", g_inverse=_richards_inverse),
         Curve(_logistic, "hill", log_x=True),
     )
 }
@@ -194,11 +223,13 @@ def _from_formula(formula: sp.Expr) -> Curve:
         values = curve.evaluate(places, [1.0] * len(curve.shapes))[0] + 0 * places
         low, high = values[0], values[-1]
         scaled = (values - low) / (high - low)
-    if not (np.diff(scaled).min() > -1e-9 and scaled[70] < 1e-4 and scaled[-70] > 1 - 1e-4):
+    tenth = len(places) // 10
+    has_levelled_off = scaled[tenth] < LEVELLED_OFF and scaled[-tenth] > 1 - LEVELLED_OFF
+    if not (has_levelled_off and np.diff(scaled).min() > -GREATEST_DIP):
         raise InputError(
             f"{formula} is not S-shaped: it must run from one plateau to another without turning back."
         )
-    if abs(low) + abs(high - 1) < 1e-12:
+    if abs(low) + abs(high - 1) < ON_THE_PLATEAU:
         return curve
     return Curve((curve.g - float(low)) / float(high - low))
 

@@ -16,10 +16,6 @@ _exponential = Curve(sp.exp(u) / 2, "exponential")
 TAILS = (_exponential, _exponential.mirrored())
 NO_TAIL, LOWER_TAIL, UPPER_TAIL = range(-1, len(TAILS))
 
-# A start that is still moving after this many iterations of the solver is on its way to a limit, and the
-# limits are tried directly.
-MOST_ITERATIONS = 100
-
 
 @dataclass
 class Best:
@@ -71,7 +67,7 @@ def best_of(problem: CurveProblem, starts: Array, owners: np.ndarray, tolerance:
     `owners` holds the number of each start's problem. They are in order, and every problem is among them.
     """
     count = problem.y.shape[1]
-    found = problem.take(owners).refine(starts, tolerance, MOST_ITERATIONS)
+    found = problem.take(owners).refine(starts, tolerance)
     if len(owners) == count:  # one start each, so there is nothing to choose
         return found
     # Sort by owner and then by cost, and take the first of each owner.

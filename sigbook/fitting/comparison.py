@@ -10,6 +10,9 @@ from scipy.special import chdtrc, fdtrc
 from ..errors import InputError
 from .results import Result
 
+# A larger model can cost more than its special case by this share, since the solver stops short of a limit.
+SOLVER_ERROR = 1e-6
+
 
 class NestedTest(NamedTuple):
     statistic: float  # F, or χ² for counts whose variance is known
@@ -91,7 +94,7 @@ def nested_test(smaller: Result, larger: Result) -> NestedTest:
     found, extra, drop = larger._estimate, smaller.df - larger.df, smaller.deviance - larger.deviance
     if (
         extra < 1
-        or drop < -1e-6 * larger.deviance
+        or drop < -SOLVER_ERROR * larger.deviance
         or type(smaller._estimate.problem.noise) is not type(found.problem.noise)
     ):
         raise InputError(

@@ -3,6 +3,9 @@
 The solver's point is the parameters with one more row, an offset:  u = offset + rate·(t − center).
 Normally the center stays at 0 and the offset moves, because the valleys that lead to a step or to an
 exponential are then straight. When the center has bounds, or a profile sets it, the offset stays at 0.
+
+`CurveProblem.refine` runs the solver, and `Landscape` tells it the cost and its derivatives at each point.
+On a first reading follow `Landscape._unheld`, and pass over whatever mentions a demand.
 """
 
 from dataclasses import dataclass
@@ -22,7 +25,6 @@ POINT_SHAPES = slice(len(COMMON), OFFSET)
 CACHE = 40_000  # how many numbers an array may hold, for the inner loop to stay in the processor's cache
 MOST_PASSES = 15  # of a regression whose terms depend on its own result; most settle in four or five
 SETTLED = 1e-8  # a relative change this small in the curve changes the cost by no more than rounding
-TOWARDS_MIDDLE = 0.1  # a count of 0 would have infinite weight, so the first weights are of y moved this far
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +37,19 @@ class CurveProblem(Problem):
         return self.curve.jacobian(params, t)
 
     def plateau_box(self) -> Box:
+        """The bounds of the two plateaus, or None if they have none."""
         low, high = self.low[PLATEAUS], self.high[PLATEAUS]
         return (low, high) if np.isfinite(low).any() or np.isfinite(high).any() else None
 
     def refine(self, starts: Array, tolerance: float, max_steps: int | None = None) -> Solution:
+        """Descend from each column of `starts`. Their plateaus do not matter, as they are solved for."""
+        # The solver moves the rows that are not plateaus, and not fixed in every problem.
         point, low, high = self._as_point(starts)
         moving = [row for row in (OFFSET, *range(RATE, len(starts))) if (low[row] < high[row]).any()]
         landscape = Landscape(self, moving)
 
         def evaluate(trial: Array, which: np.ndarray) -> Local:
+            """Put the trial values among the rows that stay still, and describe the problems `which`."""
             whole = point.take(which, 1)
             whole[moving] = trial
             return landscape.describe(self.take(which), whole)
@@ -62,8 +68,9 @@ class CurveProblem(Problem):
         return Solution(as_params(found.extra), or_infinite(found.cost))
 
     def _as_point(self, starts: Array) -> tuple[Array, Array, Array]:
-        """The solver's first point, and its bounds."""
-        point, low, high = np.zeros((3, len(starts) + 1, starts.shape[1]))
+        """The solver's first point, and its low and high bounds. Each is shaped (P + 1, B)."""
+        point = np.zeros((len(starts) + 1, starts.shape[1]))
+        low, high = np.zeros_like(point), np.zeros_like(point)
         low[:OFFSET], high[:OFFSET] = self.low, self.high
         point[:OFFSET] = starts.clip(self.low, self.high)
         loose = np.isinf(low[CENTER]) & np.isinf(high[CENTER])
@@ -92,12 +99,16 @@ class Landscape:
     moving: list[int]
 
     def describe(self, problem: CurveProblem, point: Array) -> Local:
-        """`problem` is part of the batch. The result's `extra` is the point, with its best plateaus."""
+        """Return the cost, gradient and curvature of `problem`, which is some of the batch, at `point`.
+
+        The point's plateaus, and any pivot, are overwritten by their best values. It is the result's `extra`.
+        """
         demand = problem.demand
         if demand is None:
             return self._unheld(problem, point)
         if demand.on_plateaus:
             return self._held_by_plateaus(problem, demand, point)
+        # Otherwise solve for the pivot, describe the curve that results, and allow for the pivot's following.
         params, miss = demand.meet(as_params(point), problem.low, problem.high)
         if demand.is_exact:  # put the pivot's new value into the point
             pivot = demand.pivots[0], np.arange(point.shape[1])
@@ -105,6 +116,7 @@ class Landscape:
         return demand.impose(self._unheld(problem, point), self._by_point(miss, point), self.moving)
 
     def _unheld(self, problem: CurveProblem, point: Array) -> Local:
+        """`describe` with no demand: evaluate g, regress y on it, and project the plateaus out."""
         box = self._box(problem)
         g, jacobian = self._shape(problem, point)
         if problem.noise.is_constant:
@@ -121,7 +133,7 @@ class Landscape:
 
     def _reweighted(self, problem: CurveProblem, g: Array) -> tuple[Line, Array]:
         """When the weights depend on the curve, regress and reweight until it settles. Return it too."""
-        mean, box = _first_mean(problem), self._box(problem)
+        mean, box = problem.rough_mean(), self._box(problem)
         for _ in range(MOST_PASSES):
             line = regress(Points(problem.y, g, self._ones, problem.precision(mean)), box)
             mean, before = self._mean(line, g), mean
@@ -135,16 +147,14 @@ class Landscape:
         That is exact if its equation is linear in the plateaus. If not, repeat from the new plateaus.
         """
         g, jacobian = self._shape(problem, point)
-        params, mean, box = as_params(point), _first_mean(problem), self._box(problem)
-        ones, is_linear = (
-            np.ones((len(g), 1)) if self._ones is None else self._ones,
-            demand.quantity.is_linear,
-        )
-        if is_linear:
+        params, mean, box = as_params(point), problem.rough_mean(), self._box(problem)
+        ones = np.ones((len(g), 1)) if self._ones is None else self._ones
+        is_linear = demand.quantity.is_linear
+        if is_linear:  # any plateaus give the same equation, and huge ones would cost it its digits
             params[PLATEAUS] = 0
         miss = demand.miss(params)
         for _ in range(MOST_PASSES):
-            if not is_linear:
+            if not is_linear:  # take the equation's tangent at plateaus that satisfy it
                 params, miss = demand.meet(params, problem.low, problem.high)
             points = Points(problem.y, g, ones, problem.precision(mean))
             line = regress(_with_demand(points, miss, params), box)
@@ -152,6 +162,8 @@ class Landscape:
             before, mean, miss = mean, self._mean(line, g), demand.miss(params)
             if (is_linear and problem.noise.is_constant) or _has_settled(mean, before):
                 break
+
+        # The extra point has a row of the Jacobian and a share of the cost, like any other.
         demand_row = self._by_point(miss, point).gradient[:, None]
         jacobian = np.concatenate([(line.upper - line.lower) * jacobian, demand_row], axis=1)
         point[PLATEAUS] = params[PLATEAUS]
@@ -182,9 +194,11 @@ class Landscape:
         return miss._replace(gradient=gradient[self.moving])
 
     def _mean(self, line: Line, g: Array) -> Array:
+        """What the readings should be, by this regression."""
         return (line.lower if self._ones is None else line.lower * self._ones) + (line.upper - line.lower) * g
 
     def _box(self, problem: CurveProblem) -> Box:
+        """As `plateau_box`, without looking through the bounds again."""
         return (problem.low[PLATEAUS], problem.high[PLATEAUS]) if self._has_box else None
 
     # What follows is the same at every step, and is worked out once.
@@ -199,18 +213,12 @@ class Landscape:
 
     @cached_property
     def _ones(self) -> Array | None:
+        """How much of the lower plateau each y holds. See `Points`."""
         return self.batch.observed(np.ones((len(self.batch.t), 1))) if self.batch.totals else None
 
 
-def _first_mean(problem: CurveProblem) -> Array:
-    """A stand-in for the curve, from which to take the first weights."""
-    if problem.noise.is_constant:
-        return problem.y
-    middle = problem.noise.inside(np.median(problem.y, axis=0))
-    return (1 - TOWARDS_MIDDLE) * problem.y + TOWARDS_MIDDLE * middle
-
-
 def _has_settled(now: Array, before: Array) -> bool:
+    """Did the last pass leave every curve where it was? One that is not a number is not waited for."""
     return not (abs(now - before) > SETTLED * abs(now).max(0)).any()
 
 

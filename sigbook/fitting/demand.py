@@ -32,22 +32,23 @@ class Miss(NamedTuple):
     amount: Array  # (B,)
     gradient: Array  # (P, B)
     weight: Array  # (B,): its square costs this much
-    is_met: np.ndarray
+    is_met: np.ndarray  # (B,): the amount is only rounding error
     is_blocked: np.ndarray | bool = False  # the pivot has stopped at a bound
 
 
 @dataclass(frozen=True)
 class Demand:
-    """The last axis of each array counts the problems."""
+    """That a quantity shall equal a target. The last axis of each array counts the problems."""
 
     quantity: "Quantity"
     target: Array
-    weight: Array
+    weight: Array  # of the square of any miss
     pivots: np.ndarray  # rows of parameters' numbers: the pivot, and then others that can help a start
     on_plateaus: bool  # the quantity depends on a plateau that is free, which is then the pivot
     is_exact: bool  # if not, the target is a new reading, and the pivot is not solved for
 
     def take(self, which: np.ndarray) -> "Demand":
+        """The demands on the problems with these numbers."""
         return replace(take_columns(self, which), quantity=self.quantity.take(which))
 
     def sets(self, parameter: int) -> np.ndarray:
@@ -59,6 +60,7 @@ class Demand:
         return replace(self, pivots=self.pivots[1:] if self.on_plateaus else self.pivots, is_exact=True)
 
     def miss(self, params: Array) -> Miss:
+        """How far each column of parameters is from meeting its demand."""
         amount, gradient = self.quantity.miss(params, self.target)
         terms = abs(self.target) + abs(gradient * params).sum(0)
         return Miss(amount, gradient, self.weight, abs(amount) <= MET * terms)
@@ -78,11 +80,12 @@ class Demand:
         return self._solve(self.pivots[0], params, low, high)
 
     def _solve(self, pivot: np.ndarray, params: Array, low: Array, high: Array) -> tuple[Array, Miss]:
-        """Newton's method in one parameter. A step that makes the miss worse is halved."""
+        """Newton's method in the parameter numbered `pivot` (B,). Return all the parameters, and the miss."""
         each = pivot, np.arange(params.shape[1])
         low, high = (np.broadcast_to(bound, params.shape)[each] for bound in (low, high))
         miss, share = self.miss(params), np.ones(params.shape[1])
         for _ in range(MOST_NEWTON_STEPS):
+            # Step to where the tangent has no miss, or a share of the way, within the bounds.
             moved = (params[each] - share * miss.amount / miss.gradient[each]).clip(low, high)
             going = ~miss.is_met & np.isfinite(moved) & (moved != params[each])
             if not going.any():
@@ -90,6 +93,7 @@ class Demand:
             trial = params.copy()
             trial[each] = moved
             there = self.miss(trial)
+            # Keep a step that brings the target nearer. Otherwise try half of it next time.
             better = going & (abs(there.amount) < abs(miss.amount))
             params, share = np.where(better, trial, params), np.where(better, 1, share / 2)
             miss = Miss(*(np.where(better, new, old) for new, old in zip(there, miss, strict=True)))

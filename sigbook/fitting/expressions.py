@@ -18,7 +18,7 @@ FINE = 1e-3  # an end may be this much nearer to 0 than the estimate is, and sti
 
 @dataclass(frozen=True)
 class Expression(Quantity):
-    """The formula, less `middle`, over `spread`. So it too is about 1."""
+    """A formula in the user's units, scaled as (formula − middle)/spread so that it is about 1 in size."""
 
     formula: sp.Expr
     symbols: tuple[sp.Symbol, ...]
@@ -42,6 +42,7 @@ class Expression(Quantity):
         )
 
     def _evaluate(self, formula: sp.Expr, params: Array) -> Value:
+        """A formula's value in the user's units, and its gradient along the scaled parameters."""
         shifts, stretches = np.array([self.shifts, self.stretches])[:, :, None]
         outputs = kernel(formula, self.symbols, self.symbols)(*(shifts + stretches * params))
         value, *derivatives, _ = np.broadcast_arrays(*outputs, params[0])
@@ -58,22 +59,26 @@ class Expression(Quantity):
         return np.array([FINE])
 
     def unscaled(self, values: Array) -> Array:
+        """From values of this quantity to those of the reader's expression."""
         values = self.middle + self.spread * values
         return np.exp(values) if self.is_logarithm else values
 
 
 @lru_cache
 def _as_fraction(formula: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Its top and its bottom. SymPy is slow, and the solver asks at every step."""
     return formula.as_numer_denom()
 
 
 @lru_cache
 def _is_linear(formula: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> bool:
+    """Are its top and its bottom both linear in these symbols?"""
     return not any(part.diff(symbol).has(*symbols) for part in _as_fraction(formula) for symbol in symbols)
 
 
 def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimate) -> Expression:
     """Prepare an expression, whose symbols are among `names`, for the profile."""
+    # Rewrite it in real symbols of our own, one for each parameter.
     units, symbols = estimate.pooled.units, tuple(sp.Symbol(name, real=True) for name in names)
     meanings: dict[str, sp.Expr] = dict(zip(names, symbols, strict=True))
     if units.log_x:  # the symbol then stands for the logarithm of the center
@@ -82,6 +87,7 @@ def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimat
     # What cannot be negative, such as a dose, may range over many powers of ten.
     is_logarithm = bool(formula.is_positive)
     formula = sp.expand_log(sp.log(formula)) if is_logarithm else formula
+    # Each symbol is then a straight-line function of its scaled parameter.
     linear = replace(units, log_x=False)
     shifts = tuple(np.ravel(linear.unscaled(kind, np.zeros(1))).item() for kind in estimate.kinds)
     stretches = tuple(np.ravel(linear.stretch(kind, np.zeros(1))).item() for kind in estimate.kinds)

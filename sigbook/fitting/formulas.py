@@ -14,6 +14,8 @@ from .units import Units
 
 @dataclass(frozen=True)
 class Formula:
+    """An expression, and which of its symbols is x and which are the parameters."""
+
     expression: sp.Expr
     x: sp.Symbol
     symbols: tuple[sp.Symbol, ...]
@@ -25,6 +27,8 @@ class Formula:
 
 @dataclass(frozen=True, kw_only=True)
 class FormulaProblem(ModelProblem):
+    """The fit of a formula, in the user's own units."""
+
     formula: Formula
     typical: Array  # a moderate size for each parameter, which is that of its start
 

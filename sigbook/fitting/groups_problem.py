@@ -28,6 +28,7 @@ class Layout:
 
     @classmethod
     def sharing(cls, common: Sequence[bool], groups: int) -> "Layout":
+        """Give each of the curve's parameters one slot if it is `common`, and otherwise one for each group."""
         firsts = np.cumsum([0, *(1 if shared else groups for shared in common[:-1])])
         return cls(firsts[:, None] + np.outer(np.logical_not(common), np.arange(groups)))
 
@@ -51,6 +52,7 @@ class GroupsProblem(ModelProblem):
     apart: CurveProblem  # the same points with a column for each group, filled up with points of no weight
 
     def at_points(self, params: Array) -> tuple[Array, Array]:
+        """Each point sees its own group's curve, so its derivatives along other groups' slots are 0."""
         slots = self.layout.slots[:, self.members[:, 0]]
         mean, own_jacobian = self.apart.jacobian(params[slots], self.t)
         jacobian = np.zeros((len(params), *mean.shape))
@@ -66,6 +68,7 @@ class GroupsProblem(ModelProblem):
         return len(self.layout.slots) * self.apart.y.size
 
     def describe(self, params: Array, moving: np.ndarray, tolerance: float, max_steps: int) -> Local:
+        """Fit every group with the `moving` parameters held, and return the cost and its derivatives."""
         slots, count = self.layout.slots, params.shape[1]
 
         def by_group(array: Array) -> Array:
@@ -85,7 +88,7 @@ class GroupsProblem(ModelProblem):
         cost[own[LOWER] > own[UPPER]] = np.inf
         curvature = _eliminate(curvature, (low < own) & (own < high))
 
-        # Add the groups up.
+        # Add the groups up. belongs[i, g, k] is 1 if parameter i of group g is the k-th that is moving.
         belongs = (slots[:, :, None] == moving).astype(float)
         gradient = np.einsum("igk,igb->kb", belongs, gradient.reshape(*slots.shape, count))
         curvature = curvature.reshape(len(slots), *slots.shape, count)

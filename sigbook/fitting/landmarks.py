@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..curves import Curve
+from ..curves import Curve, u
 from ..kernels import Array
 
 REACH = 8.0  # the steepest point is sought out to u = ±sinh(8), which is about 1,500
 GRID, ZOOMS = 201, 3  # each zoom narrows the search a hundredfold, which places that point to about 1e-5
-NUDGE = 1e-6  # for a finite difference: about the root of a formula's rounding error
+NUDGE = 1e-6  # for a finite difference: far above rounding errors, and far below the scale of any bend
 
 
 def place_of_level(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Array]:
@@ -28,6 +28,7 @@ def place_of_level(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Ar
 
 @lru_cache
 def _fixed_places(curve: Curve, levels: tuple[float, ...]) -> Array:
+    """With no shapes the answer never changes, so it is sought only once."""
     return curve.inverse(levels)
 
 
@@ -49,18 +50,33 @@ def foot_of_tangent(curve: Curve, shapes: Array, level: Array) -> tuple[Array, A
 
 
 def _steepest_place(curve: Curve, shapes: Array) -> Array:
+    """The u at which each curve is steepest."""
+    fixed = _fixed_steepest_place(curve)
+    return _search_for_steepest(curve, shapes) if fixed is None else np.full(shapes.shape[1], fixed)
+
+
+@lru_cache
+def _fixed_steepest_place(curve: Curve) -> float | None:
+    """That u, if it is the same whatever the shapes are, as it is for all the named curves."""
+    place = float(_search_for_steepest(curve, np.ones((len(curve.shapes), 1)))[0])
+    if not curve.shapes:
+        return place
+    return 0.0 if abs(place) < NUDGE and curve.g.diff(u, 2).subs(u, 0).together() == 0 else None
+
+
+def _search_for_steepest(curve: Curve, shapes: Array) -> Array:
     """Find the best of a grid, and lay a finer grid between its neighbours.
 
     The curve is straight there, so a small change in the place changes neither the slope nor the tangent.
     That is why it need not be exact, and why it can stay put while the shapes are differentiated.
     """
-    count = shapes.shape[1] if curve.shapes else 1
+    count = shapes.shape[1]
     best, width = np.zeros(count), REACH
     for _ in range(ZOOMS):
         grid = best + np.linspace(-width, width, GRID)[:, None]
         slopes = np.nan_to_num(curve.evaluate(np.sinh(grid), shapes)[1])
         best, width = grid[slopes.argmax(0), np.arange(count)], 2 * width / (GRID - 1)
-    return np.broadcast_to(np.sinh(best), shapes.shape[1])
+    return np.sinh(best)
 
 
 def _with_derivatives(function: Callable[[Array], Array], shapes: Array) -> tuple[Array, Array]:

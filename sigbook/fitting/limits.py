@@ -30,9 +30,8 @@ def runs_off(
     for part in parts:
         for is_on_path, path in _receding(part, curves, quantity), _steepening(part, curves):
             if is_on_path.any():
-                result |= is_on_path & _diverges(
-                    *(side * quantity.at(path(k * PUSH)).value for k in range(3))
-                )
+                values = (side * quantity.at(path(distance)).value for distance in (0, PUSH, 2 * PUSH))
+                result |= is_on_path & _diverges(*values)
     return result
 
 
@@ -44,6 +43,7 @@ def _diverges(here: Array, further: Array, furthest: Array) -> np.ndarray:
 def _receding(part: Part, curves: Array, quantity: Quantity) -> tuple[np.ndarray, Path]:
     """Which curves have a plateau that can recede for ever, and the path on which it does."""
     problem, own, each = part.problem, curves[part.rows], np.arange(curves.shape[1])
+    # The plateau that is further off recedes, and the center moves away from the data towards it.
     far = abs(own[PLATEAUS]).argmax(0)
     is_upper = far == UPPER
     direction = np.where(is_upper, 1, -1) * np.sign(own[RATE])

@@ -8,15 +8,14 @@ import numpy as np
 from ..errors import InputError
 from ..kernels import Array
 from ..levenberg_marquardt import Local, Minimum, in_slices, minimise
+from .best import NO_TAIL, Best
 from .estimate import Estimate, measure_errors
-from .problem import EXACT, MOST_STEPS, Problem, Solution, dot, or_infinite
+from .problem import EXACT, LAST_DIGIT, MOST_STEPS, Problem, Solution, dot, or_infinite
 from .readings import Pooled
-from .search import Best
 from .verdict import Verdict
 
 AT_ONCE = 500_000  # numbers in the Jacobians of one slice of a batch, which bounds the memory
 STEPS_FROM_A_GUESS = 3000  # a user's start may be far off, at the end of a long and narrow valley
-LAST_DIGIT = 1e-17  # a tolerance that lets the solver go on until rounding stops it
 FRAGILE = 1e6  # a parameter is undetermined if y's sixth digit could change it beyond recognition
 
 
@@ -33,7 +32,7 @@ class ModelProblem(Problem):
         return Solution(found.extra, found.cost)
 
     def descend(self, starts: Array, tolerance: float, max_steps: int) -> Minimum:
-        """The result's `extra` holds all of the parameters."""
+        """As `refine`, but say too whether each start converged. The result's `extra` is the parameters."""
         low, high = (np.broadcast_to(bound, starts.shape) for bound in (self.low, self.high))
         best, least = starts.clip(low, high), np.full(starts.shape[1], np.inf)
         if self.demand is not None:
@@ -41,6 +40,7 @@ class ModelProblem(Problem):
         moving = np.flatnonzero(self.for_the_solver() & (low < high).any(1))
 
         def evaluate(trial: Array, which: np.ndarray) -> Local:
+            """Describe the problems `which` at these values of the parameters that are moving."""
             problem, params = self.take(which), best.take(which, 1)
             params[moving] = trial
             if problem.demand is None:
@@ -63,6 +63,7 @@ class ModelProblem(Problem):
         return np.ones(len(self.low), bool)
 
     def jacobian_size(self) -> int:
+        """How many numbers the Jacobian of one problem holds."""
         return len(self.low) * len(self.t)
 
     def describe(self, params: Array, moving: np.ndarray, tolerance: float, max_steps: int) -> Local:
@@ -90,7 +91,7 @@ def estimate_model(
     mean, jacobian = problem.at_points(params)
     loose, free = (problem.low < params) & (params < problem.high), int((box[0] < box[1]).sum())
     errors = measure_errors(pooled, problem, cost, mean, jacobian, loose, free, independent)
-    best = Best(params, cost, np.array([-1]), params)
+    best = Best(params, cost, np.array([NO_TAIL]), params)
     verdict = Verdict(np.zeros(1, int), params.copy(), loose)
     result = Estimate(kinds, box, pooled, problem, best, mean, verdict, errors)
 

@@ -24,18 +24,22 @@ ECP = re.compile(r"(?:ec|ed|ic|id|lc|ld)(\d+(?:\.\d+)?)")
 
 @dataclass(frozen=True)
 class Question:
+    """A quantity to estimate, and how to turn its scaled value into the answer that the user wants."""
+
     quantity: Quantity
     unscaled: Callable[[Array], Array]  # into the user's units
     is_x: bool = False  # the answer is a place on the x axis, and so may be a date
     layers: Sequence[Callable[[Array], Array]] = ()  # functions still to be applied, as `peel` gives them
 
     def value(self, scaled: Array) -> float:
+        """The answer, given the quantity's scaled value."""
         value = self.unscaled(scaled)
         for layer in self.layers:
             value = layer(value)
         return float(value.item())
 
     def interval(self, scaled: Array) -> list[float]:
+        """The answer's low and high ends, given the quantity's."""
         ends = self.unscaled(scaled)
         for layer in self.layers:
             ends = image(layer, ends)
@@ -51,7 +55,10 @@ def effective(curve: Curve, percent: Any) -> Effective:
 
 
 def question(asked: Any, names: Sequence[str], estimate: Estimate, curve: Curve | None) -> Question:
-    """`names` are the parameters'. `curve` is None for a model that is not an S-curve."""
+    """Interpret a name or a SymPy expression, or raise an InputError that says what can be asked.
+
+    `names` are the parameters'. `curve` is None for a model that is not an S-curve.
+    """
     if isinstance(asked, sp.Expr) and not isinstance(asked, sp.Symbol):
         return _about_expression(asked, names, estimate, curve)
     name, units = str(asked) if isinstance(asked, str | sp.Symbol) else "", estimate.pooled.units
@@ -77,6 +84,8 @@ def question(asked: Any, names: Sequence[str], estimate: Estimate, curve: Curve 
 def _about_expression(
     expression: sp.Expr, names: Sequence[str], estimate: Estimate, curve: Curve | None
 ) -> Question:
+    """`question`, for an expression that is more than a symbol."""
+    # It must be a real function of the parameters, and one that makes sense if the center is a date.
     used = {symbol.name: symbol for symbol in expression.free_symbols}
     inputs.check_names(sorted(used), names, str(expression))
     if not used or expression.is_Matrix or expression.has(AppliedUndef, sp.I):
@@ -85,6 +94,7 @@ def _about_expression(
     if is_date and expression.diff(used["center"]) != 1:
         raise InputError("The center is a date, so an expression can only add days to it or take them away.")
 
+    # Only its core needs a profile. The layers around that are applied to the ends afterwards.
     core, layers = peel(expression)
     if isinstance(core, sp.Symbol):
         return replace(question(core, names, estimate, curve), layers=layers)

@@ -14,8 +14,15 @@ from .curve_result import CurveFit
 from .estimate import estimate
 from .formulas import estimate_formula
 from .options import Values
+from .problem import LAST_DIGIT
 from .results import Fit, Source
 from .robust import find_outliers
+
+# Data sets of up to FEW_READINGS are solved to the last digit. Beyond that each step costs more, so the
+# tolerance eases quickly to one that leaves an error of a small fraction of a standard error.
+FEW_READINGS = 20
+EASING = 4  # the power of the number of readings by which it grows
+LOOSEST_TOLERANCE = 1e-10
 
 
 @overload
@@ -83,6 +90,5 @@ def fit(
                 "Leaving out an increment would change the total, so robust and cumulative do not mix."
             )
         source = replace(source, wild=find_outliers(readings, settings))
-    # Small data sets are solved to the last digit, and large ones to a small fraction of a standard error.
-    tolerance = min(1e-17 * max(1, len(readings.x) / 20) ** 4, 1e-10)
+    tolerance = min(LAST_DIGIT * max(1, len(readings.x) / FEW_READINGS) ** EASING, LOOSEST_TOLERANCE)
     return CurveFit(estimate(source.kept, settings, tolerance), settings, source)

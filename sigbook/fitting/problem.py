@@ -15,14 +15,22 @@ from .noise import Noise
 if TYPE_CHECKING:
     from .demand import Demand
 
-FAR = (
-    -1e12
-)  # stands for the logarithm of a zero dose: so far out that even the gentlest curve has levelled off
-MOST_STEPS = 100  # of the solver. A curve that is still moving by then is on its way to a limit
+# This stands for the logarithm of a zero dose: so far out that even the gentlest curve has levelled off.
+FAR = -1e12
+# A curve that is still moving after so many steps of the solver is on its way to a limit, and the limits
+# are tried directly.
+MOST_STEPS = 100
+LAST_DIGIT = 1e-17  # a tolerance that lets the solver go on until rounding stops it
 EXACT = 1e-30  # a cost below this share of Σy² is rounding error, and there is nothing left to gain
+
+# A count of 0 has an estimated variance of 0, and would get all the weight. So each reading is moved
+# this share of the way to the mean of them all before its variance is estimated.
+PULL_TO_MEAN = 0.1
 
 
 class Solution(NamedTuple):
+    """Where the solver stopped, for each problem."""
+
     params: Array  # (P, B)
     cost: Array  # (B,)
 
@@ -71,6 +79,10 @@ class Problem:
         taken = take_columns(self, which)
         return taken if self.demand is None else replace(taken, demand=self.demand.take(which))
 
+    def rough_mean(self) -> Array:
+        """A stand-in for the curve (n, B), from which to take weights before any curve is known."""
+        return (1 - PULL_TO_MEAN) * self.y + PULL_TO_MEAN * self.y.mean(axis=0)
+
     def precision(self, mean: Array) -> Array:
         """The weight of each point in least squares, were this the true curve."""
         if self.noise.is_constant:
@@ -95,7 +107,10 @@ class Problem:
         return values
 
     def refine(self, starts: Array, tolerance: float, max_steps: int | None = None) -> Solution:
-        """Descend from one start for each problem, until a step promises less than tolerance·cost."""
+        """Descend from one start for each problem, until a step promises less than tolerance·cost.
+
+        With max_steps=0 this only prices the starts, once whatever can be solved exactly has been.
+        """
         raise NotImplementedError
 
     def jacobian(self, params: Array, t: Array) -> tuple[Array, Array]:

@@ -49,6 +49,7 @@ class Ends(NamedTuple):
     size: Array  # the value at which the arsinh scale turns logarithmic
 
     def take(self, which: np.ndarray) -> "Ends":
+        """The ends with these numbers."""
         return Ends(*(column[which] for column in self))
 
     @property
@@ -57,12 +58,15 @@ class Ends(NamedTuple):
         return np.sign(self.stride)
 
     def distance(self, value: Array | float) -> Array:
+        """How far outwards from the best value this one lies, on the arsinh scale."""
         return self.side * (np.arcsinh(value / self.size) - np.arcsinh(self.origin / self.size))
 
     def value(self, distance: Array) -> Array:
+        """The value at this distance. It undoes `distance`."""
         return self.size * np.sinh(np.arcsinh(self.origin / self.size) + self.side * distance)
 
     def root(self, found: Solution, best: Solution) -> Array:
+        """√(rise ÷ allowance) for each refit. It is at most 1 for a plausible curve."""
         return np.sqrt(np.maximum(found.cost - best.cost, 0) / self.allowance)
 
 
@@ -74,7 +78,7 @@ class Bracket:
     inside: Array  # the furthest that is within the allowance
     outside: Array  # the nearest that is not; infinite until one is found
     last: Array  # the previous trial
-    last_root: Array
+    last_root: Array  # and the root that was found there
     curves: Array  # the parameters that were found at `inside`, a column for each end
 
     @classmethod
@@ -86,6 +90,7 @@ class Bracket:
         return cls(trial, inside, np.full(len(inside), np.inf), inside, root, curves)
 
     def take(self, which: np.ndarray) -> Self:
+        """The brackets of these ends."""
         return type(self)(*(getattr(self, field.name)[..., which] for field in fields(self)))
 
     def record(self, here: Array, root: Array, curves: Array) -> Array:
@@ -114,6 +119,7 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
     bracket = Bracket.starting(ends.take(which), np.zeros(which.size), np.zeros(which.size), curves[:, which])
 
     for _ in range(MOST_CHALLENGES):
+        # Walk to the end of the present valley.
         distances[which], curves[:, which] = _walk(ends, which, bracket, refitter)
         which = which[np.isfinite(distances[which])]
         if not which.size:

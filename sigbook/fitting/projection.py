@@ -70,7 +70,10 @@ def regress(points: Points, box: Box) -> Line:
 
 
 def project(line: Line, jacobian: Array, box: Box) -> tuple[Array, Array]:
-    """The gradient and the curvature. `jacobian`, shaped (p, n, B), is overwritten."""
+    """Return the gradient (p, B) and curvature (p, p, B) of the cost, when the plateaus are always best.
+
+    `jacobian` (p, n, B) holds the curve's derivatives along the p other parameters. It is overwritten.
+    """
     if line.root is not None:
         jacobian *= line.root
     curvature = np.einsum("inb,jnb->ijb", jacobian, jacobian) - _absorbed(line, jacobian, box)
@@ -95,10 +98,10 @@ def _absorbed(line: Line, jacobian: Array, box: Box) -> Array:
     both, either = lower_free & upper_free, lower_free | upper_free
     lever = np.where(both, 0, np.where(lower_free, sums.g_mean - 1, sums.g_mean))
     along_tilt = along_g + lever * along_ones
-    return both * _outer(along_ones) / sums.weight + either * _outer(along_tilt) / (
-        gg + sums.weight * lever**2
-    )
+    tilt_squared = gg + sums.weight * lever**2
+    return both * _outer(along_ones) / sums.weight + either * _outer(along_tilt) / tilt_squared
 
 
 def _outer(vector: Array) -> Array:
+    """The outer product of each column with itself: from (p, B) to (p, p, B)."""
     return vector * vector[:, None]

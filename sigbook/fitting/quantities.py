@@ -18,12 +18,16 @@ from .problem import Problem, take_columns
 
 
 class Value(NamedTuple):
+    """A function of the parameters and its derivatives, for each of B curves."""
+
     value: Array  # (B,)
     gradient: Array  # (P, B)
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """A function of the parameters. Only `at` must be supplied: the rest have defaults that are safe."""
+
     @property
     def is_reading(self) -> bool:
         """Is it read off the curve at some x or y, as a measurement could be?"""
@@ -49,9 +53,11 @@ class Quantity:
         return Value(value - target, gradient)
 
     def __len__(self) -> int:
+        """How many quantities it stands for."""
         return max((array.shape[-1] for array in vars(self).values() if type(array) is np.ndarray), default=1)
 
     def take(self, which: np.ndarray) -> Self:
+        """Those of them with these numbers."""
         return take_columns(self, which)
 
     def at_best(self, estimate: Estimate) -> Value:
@@ -86,6 +92,8 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Parameters(Quantity):
+    """The parameters with these numbers."""
+
     indices: np.ndarray
 
     def at(self, params: Array) -> Value:
@@ -143,6 +151,7 @@ class Place(Quantity):
     curve: Curve
 
     def landmark(self, shapes: Array, rising: np.ndarray) -> tuple[Array, Array]:
+        """That u for each curve, and its derivatives with respect to the shapes."""
         raise NotImplementedError
 
     def at(self, params: Array) -> Value:
@@ -251,6 +260,7 @@ class OfGroup(Quantity):
         return self.own.is_reading
 
     def _spread(self, own: Value, count: int) -> Value:
+        """The same value, with its gradient along all `count` parameters."""
         gradient = np.zeros((count, own.gradient.shape[1]))
         gradient[list(self.slots)] = own.gradient
         return Value(own.value, gradient)

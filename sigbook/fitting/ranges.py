@@ -19,7 +19,7 @@ INFINITE = 1e5  # times a moderate value
 
 @dataclass
 class Range:
-    """Each array has a row for the low ends and one for the high."""
+    """Where the ends of some intervals can lie. Each array has a row for the low ends and one for the high."""
 
     limits: Array  # where the search stops
     beyond: Array  # the answer, if the curves there are still plausible: a bound, or infinity
@@ -36,7 +36,8 @@ class Range:
 def search_range(
     quantity: Quantity, estimate: Estimate, problem: Problem, parts: Sequence[Part], threshold: float
 ) -> Range:
-    """`threshold` is the greatest cost of a plausible curve."""
+    """Work out where a quantity's ends can lie. `threshold` is the greatest cost of a plausible curve."""
+    # Begin with what its kind and its bounds allow.
     own, count = quantity.own if isinstance(quantity, OfGroup) else quantity, len(quantity)
     beyond = np.array([[-np.inf], [np.inf]]).repeat(count, 1)
     reach = INFINITE * quantity.size(estimate)
@@ -54,6 +55,7 @@ def search_range(
         reach = np.maximum(reach, INFINITE)
     span = Range(beyond.clip(-reach, reach), beyond)
 
+    # Much then depends on whether the data could be flat.
     if isinstance(problem, CurveProblem):
         level = _plausible_level(problem, threshold)
         if level is not None:
@@ -64,7 +66,10 @@ def search_range(
 
 
 def _mind_the_s_curve(part: Part, problem: Problem, kinds: np.ndarray, reach: Array, beyond: Array) -> None:
-    """The plateaus cannot pass each other, and a rate or a shape is infinite once the curve has a corner."""
+    """Narrow `beyond` and `reach`, in place, by what is known of an S-curve's parameters.
+
+    The plateaus cannot pass each other, and a rate or a shape is infinite once the curve has a corner.
+    """
     beyond[0, kinds == "upper"] = problem.low[part.rows[PLATEAUS]].max()
     beyond[1, kinds == "lower"] = problem.high[part.rows[PLATEAUS]].min()
     reach[kinds == "rate"] = part.sheer_rate

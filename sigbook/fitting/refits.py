@@ -47,7 +47,15 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Refitter:
-    """In its methods, each of the ends `which` is held at its value, and has a plausible curve `near` by."""
+    """Finds the best curves that give a quantity some trial values.
+
+    Its methods take the same arguments, each with an entry for every end that is being sought:
+
+        values      where to hold the quantity
+        which       the numbers of those ends
+        near        (P, ends): a plausible curve for each, found at a value close by
+        allowance   how far the cost may rise, which sets how accurate a refit need be
+    """
 
     hold: Hold
     quantity: Quantity
@@ -69,11 +77,13 @@ class Refitter:
 
     def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
         """Start from every kind of curve that is plausible: the near ones, the grid's, and steps."""
+        # The grid's curves are in order of rate. Split them into runs, and take the cheapest of each.
         starts = [near]
         for part, others in zip(self.parts, self.others, strict=True):
             for some in np.array_split(others[:, 1:], VALLEYS, axis=1):
                 if some.size:
                     starts.append(self._cheapest(values, which, near, part.rows, some[:, None, :]))
+        # If a step is plausible, it may stand anywhere between two readings, where the grid has no centers.
         if any(
             _jumps(part.problem, others).any() for part, others in zip(self.parts, self.others, strict=True)
         ):
@@ -82,7 +92,13 @@ class Refitter:
         return self._best_of(values, which, starts, allowance)
 
     def _variations(self, values: Array, which: np.ndarray, near: Array) -> list[Array]:
-        """Starts for near curves that are at a limit, where the solver finds no slope to follow."""
+        """Starts for near curves that are at a limit, where the solver finds no slope to follow.
+
+        turned      moved onto the target, and swung about the reading nearest the center if its rate changed
+        steepened   that curve at whichever rate, steeper or gentler, costs least
+        drawn_in    with a plateau that had receded brought back towards the data
+        softened    with a jump between two readings made into a bend
+        """
         held = self.hold(values, which)
         turned = near.clip(held.low, held.high)
         if held.demand is not None:
@@ -128,6 +144,7 @@ def plausible_curves(part: Part, best: Array, allowance: float) -> Array:
     most = problem.refine(own, 0, max_steps=0).cost + 2 * allowance
 
     def with_plateaus(trials: Array) -> Array:
+        """The grid's curves as columns of parameters. Their plateaus will be solved for."""
         trials = trials.reshape(len(trials), -1)
         return np.vstack([own[PLATEAUS].repeat(trials.shape[1], 1), trials])
 
@@ -140,6 +157,7 @@ def plausible_curves(part: Part, best: Array, allowance: float) -> Array:
     steps = with_plateaus(grid[:, :, -1])
     steps[CENTER], steps[RATE] = _turned_center(problem, steps, SOFT * steps[RATE]), SOFT * steps[RATE]
 
+    # Price them all, and keep an even sample of the plausible ones.
     curves, costs = problem.refine(np.hstack([trials, steps]), 0, max_steps=0)
     plausible = curves[:, costs < most]
     return np.hstack([own, plausible[:, :: plausible.shape[1] // MOST_OTHERS + 1]])

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..curves import CENTER, COMMON, LOWER, RATE, SHAPES, UPPER
 from ..kernels import TINY, Array
-from .best import LOWER_TAIL, MOST_ITERATIONS, TAILS, UPPER_TAIL, Best, best_of
+from .best import LOWER_TAIL, TAILS, UPPER_TAIL, Best, best_of
 from .curve_problem import CurveProblem
 from .problem import Solution
 from .stand_ins import least_squares
@@ -55,7 +55,7 @@ def try_corners(problem: CurveProblem, best: Best, tolerance: float) -> None:
     starts = best.params[:, which]
     starts[RATE] *= factor
     starts[SHAPES] *= factor
-    rival = problem.take(which).refine(starts, tolerance, MOST_ITERATIONS)
+    rival = problem.take(which).refine(starts, tolerance)
     best.offer(which, rival, _tie(problem, rival.cost))
 
 
@@ -97,7 +97,7 @@ def _fit_tail(
     # Moving an exponential only rescales it, so fix its center. Put that at the end of the data which is
     # nearer to the receding plateau, and g stays between 0 and 1 at every point.
     starts[CENTER] = low[CENTER] = high[CENTER] = direction if tail == LOWER_TAIL else -direction
-    return replace(problem, curve=TAILS[tail], low=low, high=high).refine(starts, tolerance, MOST_ITERATIONS)
+    return replace(problem, curve=TAILS[tail], low=low, high=high).refine(starts, tolerance)
 
 
 def try_steps(problem: CurveProblem, best: Best, tolerance: float) -> None:

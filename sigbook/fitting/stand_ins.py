@@ -9,10 +9,6 @@ from ..kernels import TINY, Array
 from .curve_problem import CurveProblem
 from .noise import NOISES
 
-# A count of 0 has an estimated variance of 0, and would get all the weight. So each reading is moved
-# this share of the way to the mean of them all before its variance is estimated.
-PULL_TO_MEAN = 0.1
-
 
 def least_squares(problem: CurveProblem) -> CurveProblem:
     """Return a weighted least-squares problem to stand in for one with any kind of noise."""
@@ -23,8 +19,7 @@ def least_squares(problem: CurveProblem) -> CurveProblem:
         y, weights = problem.y.cumsum(axis=0), np.ones_like(problem.t)
     else:
         # The variance depends on the curve, which is not known yet. The readings are a fair guess at it.
-        y = problem.y
-        weights = problem.precision((1 - PULL_TO_MEAN) * y + PULL_TO_MEAN * y.mean(axis=0))
+        y, weights = problem.y, problem.precision(problem.rough_mean())
     return replace(problem, y=y, weights=weights, noise=NOISES["constant"], totals=0, constraints=())
 
 

@@ -12,7 +12,7 @@ from test_steps import least_step
 
 import sigbook as sb
 from sigbook.curves import Curve
-from sigbook.fitting import best, rivals, search
+from sigbook.fitting import problem, rivals, search
 from sigbook.fitting.curve_problem import CurveProblem
 
 
@@ -33,12 +33,12 @@ def noise(count, size, seed=0):
     return np.random.default_rng(seed).normal(0, size, count)
 
 
-@needs(best, MOST_ITERATIONS=10)
+@needs(problem, MOST_STEPS=10)
 def test_a_long_valley_is_followed_to_its_end():
     assert_finds_the_least(even, 6, 4608)
 
 
-@needs(best, MOST_ITERATIONS=500)
+@needs(problem, MOST_STEPS=500)
 def test_the_solver_does_not_creep_after_a_limit_for_long():
     x = even(8)
     rows = [hard(x, seed) for seed in range(50)]
