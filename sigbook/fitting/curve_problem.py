@@ -136,38 +136,71 @@ class Landscape:
         mean, box = problem.rough_mean(), self._box(problem)
         for _ in range(MOST_PASSES):
             line = regress(Points(problem.y, g, self._ones, problem.precision(mean)), box)
-            mean, before = self._mean(line, g), mean
+            mean, before = self._mean(line.lower, line.upper, g), mean
             if _has_settled(mean, before):
                 break
         return line, mean
 
     def _held_by_plateaus(self, problem: CurveProblem, demand: Demand, point: Array) -> Local:
-        """A demand that the plateaus can meet joins the regression, as one more point.
-
-        That is exact if its equation is linear in the plateaus. If not, repeat from the new plateaus.
-        """
+        """`describe` for a demand that the plateaus can meet. It joins the regression, as one more point."""
         g, jacobian = self._shape(problem, point)
-        params, mean, box = as_params(point), problem.rough_mean(), self._box(problem)
-        ones = np.ones((len(g), 1)) if self._ones is None else self._ones
-        is_linear = demand.quantity.is_linear
-        if is_linear:  # any plateaus give the same equation, and huge ones would cost it its digits
-            params[PLATEAUS] = 0
-        miss = demand.miss(params)
-        for _ in range(MOST_PASSES):
-            if not is_linear:  # take the equation's tangent at plateaus that satisfy it
-                params, miss = demand.meet(params, problem.low, problem.high)
-            points = Points(problem.y, g, ones, problem.precision(mean))
-            line = regress(_with_demand(points, miss, params), box)
-            params[LOWER], params[UPPER] = line.lower, line.upper
-            before, mean, miss = mean, self._mean(line, g), demand.miss(params)
-            if (is_linear and problem.noise.is_constant) or _has_settled(mean, before):
-                break
+        solve = self._meet_linear if demand.quantity.is_linear else self._meet_curved
+        params, line = solve(problem, demand, as_params(point), g)
+        point[PLATEAUS], miss = params[PLATEAUS], demand.miss(params)
 
-        # The extra point has a row of the Jacobian and a share of the cost, like any other.
+        # The extra point has a share of the cost and a row of the Jacobian, like any other.
+        cost = problem.cost(self._mean(params[LOWER], params[UPPER], g)) + miss.weight * miss.amount**2
         demand_row = self._by_point(miss, point).gradient[:, None]
-        jacobian = np.concatenate([(line.upper - line.lower) * jacobian, demand_row], axis=1)
-        point[PLATEAUS] = params[PLATEAUS]
-        return Local(problem.cost(mean) + miss.weight * miss.amount**2, *project(line, jacobian, box), point)
+        jacobian = np.concatenate([(params[UPPER] - params[LOWER]) * jacobian, demand_row], axis=1)
+        return Local(cost, *project(line, jacobian, self._box(problem)), point)
+
+    def _meet_linear(
+        self, problem: CurveProblem, demand: Demand, params: Array, g: Array
+    ) -> tuple[Array, Line]:
+        """Return the parameters with the best plateaus that meet a linear demand, and the regression."""
+        params[PLATEAUS] = 0  # any plateaus give the same equation, and huge ones would cost it its digits
+        miss, mean = demand.miss(params), problem.rough_mean()
+        for _ in range(MOST_PASSES):
+            line = self._regress_with(problem, g, mean, miss, params)
+            if problem.noise.is_constant:
+                break
+            before, mean = mean, self._mean(line.lower, line.upper, g)
+            if _has_settled(mean, before):
+                break
+        params[PLATEAUS] = line.lower, line.upper
+        return params, line
+
+    def _meet_curved(
+        self, problem: CurveProblem, demand: Demand, params: Array, g: Array
+    ) -> tuple[Array, Line]:
+        """The same for any other demand: regress with its tangent, move the plateaus, and repeat."""
+        params, miss = demand.meet(params, problem.low, problem.high)
+        mean, share, last_step = (
+            problem.rough_mean(),
+            np.ones(params.shape[1]),
+            np.zeros_like(params[PLATEAUS]),
+        )
+        for _ in range(MOST_PASSES):
+            line = self._regress_with(problem, g, mean, miss, params)
+            step = np.array([line.lower, line.upper]) - params[PLATEAUS]
+            # Where the demand bends sharply, the steps swing to and fro. Then take only a share of each:
+            # the one that would have stopped the last swing half-way. This is Aitken's relaxation.
+            swings, change = dot(step, last_step) < 0, last_step - step
+            share = np.where(swings, share * dot(last_step, change) / dot(change, change), share)
+            params[PLATEAUS] += share * step
+            before, mean = mean, self._mean(params[LOWER], params[UPPER], g)
+            miss, last_step = demand.miss(params), step
+            if _has_settled(mean, before):
+                break
+        # Part of a step meets only part of the demand. The pivot does the rest, unless the plateaus cross.
+        met = demand.meet(params, problem.low, problem.high)[0]
+        return np.where(met[LOWER] <= met[UPPER], met, params), line
+
+    def _regress_with(self, problem: CurveProblem, g: Array, mean: Array, miss: Miss, params: Array) -> Line:
+        """Regress with the weights that `mean` gives, and with the demand's tangent at `params`."""
+        ones = np.ones((len(g), 1)) if self._ones is None else self._ones
+        points = Points(problem.y, g, ones, problem.precision(mean))
+        return regress(_with_demand(points, miss, params), self._box(problem))
 
     def _shape(self, problem: CurveProblem, point: Array) -> tuple[Array, Array]:
         """g at each t, and its derivatives along the moving rows, shaped (p, n, B)."""
@@ -193,9 +226,9 @@ class Landscape:
         gradient[RATE] -= gradient[OFFSET] * point[OFFSET] / rate
         return miss._replace(gradient=gradient[self.moving])
 
-    def _mean(self, line: Line, g: Array) -> Array:
-        """What the readings should be, by this regression."""
-        return (line.lower if self._ones is None else line.lower * self._ones) + (line.upper - line.lower) * g
+    def _mean(self, lower: Array, upper: Array, g: Array) -> Array:
+        """What the readings should be, with these plateaus."""
+        return (lower if self._ones is None else lower * self._ones) + (upper - lower) * g
 
     def _box(self, problem: CurveProblem) -> Box:
         """As `plateau_box`, without looking through the bounds again."""

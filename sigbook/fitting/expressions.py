@@ -84,6 +84,8 @@ def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimat
     if units.log_x:  # the symbol then stands for the logarithm of the center
         meanings["center"] = sp.exp(meanings["center"])
     formula = expression.xreplace({symbol: meanings[symbol.name] for symbol in expression.free_symbols})
+    # The derivative of a jump is a Dirac delta, which has no value. That of each piece has one.
+    formula = formula.replace(lambda part: isinstance(part, sp.sign | sp.Heaviside), _in_pieces)
     # What cannot be negative, such as a dose, may range over many powers of ten.
     is_logarithm = bool(formula.is_positive)
     formula = sp.expand_log(sp.log(formula)) if is_logarithm else formula
@@ -104,6 +106,11 @@ def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimat
     return replace(
         unscaled, middle=value.item() if is_far_from_zero else 0.0, spread=spread, usual_bottom=bottom
     )
+
+
+def _in_pieces(jump: sp.Expr) -> sp.Expr:
+    """A sign or a Heaviside step, as a Piecewise."""
+    return sp.Piecewise((1, jump.args[0] > 0), (jump.func(-1), True))
 
 
 def _moderate(estimate: Estimate) -> Array:

@@ -15,6 +15,8 @@ from ..kernels import Array
 REACH = 8.0  # the steepest point is sought out to u = ±sinh(8), which is about 1,500
 GRID, ZOOMS = 201, 3  # each zoom narrows the search a hundredfold, which places that point to about 1e-5
 NUDGE = 1e-6  # for a finite difference: far above rounding errors, and far below the scale of any bend
+TAIL_GAP = 1e-4  # a g this near its plateau is in its tail, and the square of this is still far from rounding
+QUICKENING = 1.1  # between those two, slope ÷ gap grows by 1.0001 for the logistic, and 1.46 for the probit
 
 
 def place_of_level(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Array]:
@@ -30,6 +32,17 @@ def place_of_level(curve: Curve, shapes: Array, level: Array) -> tuple[Array, Ar
 def _fixed_places(curve: Curve, levels: tuple[float, ...]) -> Array:
     """With no shapes the answer never changes, so it is sought only once."""
     return curve.inverse(levels)
+
+
+def light_tails(curve: Curve, shapes: Array) -> np.ndarray:
+    """Does one curve approach 0, and does it approach 1, faster than any exponential? A probit does.
+
+    An exponential's slope is in proportion to its gap from the plateau. A lighter tail's falls more slowly.
+    """
+    gaps = np.array([TAIL_GAP, TAIL_GAP**2])
+    slopes = curve.evaluate(curve.inverse([gaps, 1 - gaps], shapes), shapes)[1]
+    nearer, further = (slopes / gaps).T
+    return further > QUICKENING * nearer
 
 
 def steepest_slope(curve: Curve, shapes: Array) -> tuple[Array, Array]:
@@ -64,6 +77,7 @@ def _fixed_steepest_place(curve: Curve) -> float | None:
     return 0.0 if abs(place) < NUDGE and curve.g.diff(u, 2).subs(u, 0).together() == 0 else None
 
 
+@np.errstate(all="ignore")
 def _search_for_steepest(curve: Curve, shapes: Array) -> Array:
     """Find the best of a grid, and lay a finer grid between its neighbours.
 

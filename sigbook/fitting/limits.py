@@ -12,9 +12,12 @@ import numpy as np
 from ..curves import CENTER, LOWER, PLATEAUS, RATE, UPPER
 from ..kernels import Array
 from .quantities import Parameters, Quantity
-from .refits import RECEDED, Part
+from .refits import Part
 
-PUSH = 100.0  # twice this, as a power of e, still leaves room for a parameter to be squared
+RECEDED = 1e4  # a plateau this far away, where the data span about 2, might as well be at infinity
+# How far along a path to look, as a power of e. By then a quantity with a finite limit has nearly reached it,
+# and twice this still leaves room for a parameter to be squared.
+PUSH = 100.0
 
 Path = Callable[[float], Array]  # from a distance to the parameters of the curves that far along
 

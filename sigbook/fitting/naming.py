@@ -90,6 +90,10 @@ def _about_expression(
     inputs.check_names(sorted(used), names, str(expression))
     if not used or expression.is_Matrix or expression.has(AppliedUndef, sp.I):
         raise InputError(f"{expression} must be one real number that can be computed from the parameters.")
+    if expression.has(sp.floor, sp.ceiling, sp.Mod, sp.frac):
+        raise InputError(
+            f"{expression} moves in jumps. Ask for it without the rounding, and round the answer."
+        )
     is_date = estimate.pooled.units.epoch is not None and curve is not None and "center" in used
     if is_date and expression.diff(used["center"]) != 1:
         raise InputError("The center is a date, so an expression can only add days to it or take them away.")

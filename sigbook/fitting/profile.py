@@ -33,8 +33,8 @@ NEAR_ONE = 2e-4  # a root this near 1 places an end to three digits, and the sec
 JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. Near the best value it is a share
 JUST_BEYOND = 1e-3  # where an end is challenged, measured as JUMP_WIDTH is
 FINEST = 1e-13  # distances any smaller are lost in rounding
-LONGEST_STRIDE, MOST_GROWTH = 2.5, 8  # a refit starts from the last curve, so it must not move too far
-NEAR_DATA = 3.0  # sinh(3) is ten times the data's half range
+LONGEST_STRIDE = 2.5  # a refit starts from the last curve, so it must not move too far
+NEAR_DATA = 3.0  # where a walk from infinity resumes: sinh(3) is ten times the data's half range
 NOTABLE = 0.01  # an ordinary miss is charged a far smaller share of the allowance than this
 SECANT_ROUNDS = 8  # after so many, every other round bisects, since the secant creeps towards a jump
 
@@ -104,8 +104,7 @@ class Bracket:
 
     def choose_trial(self, secant: Array, must_bisect: bool) -> None:
         """Follow the secant if it is sensible. If not, walk on outwards or, once past the end, bisect."""
-        furthest = np.minimum(MOST_GROWTH * self.last, self.last + LONGEST_STRIDE)
-        onward = np.fmin(np.where(secant > self.last, secant, np.inf), furthest)
+        onward = np.fmin(np.where(secant > self.last, secant, np.inf), self.last + LONGEST_STRIDE)
         sensible = (self.inside < secant) & (secant < self.outside) & (not must_bisect)
         between = np.where(sensible, secant, (self.inside + self.outside) / 2)
         self.trial = np.where(np.isinf(self.outside), onward, between)
@@ -126,10 +125,8 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
             break
         # Challenge the finite ends, and go on from those that give way.
         some = ends.take(which)
-        beyond = np.minimum(
-            distances[which] + _width(JUST_BEYOND, distances[which]), some.distance(some.limit)
-        )
-        found = refitter.challenge(some.value(beyond), which, curves[:, which], some.allowance)
+        beyond, near = _where_to_challenge(some, which, distances[which], curves[:, which], refitter)
+        found = refitter.challenge(some.value(beyond), which, near, some.allowance)
         distances[which] = np.fmin(distances[which], _edge_of_range(some, which, beyond, found, refitter))
         root = some.root(found, best)
         bracket = Bracket.starting(some, beyond, root, found.params).take(root < 1)
@@ -168,6 +165,20 @@ def _walk(all_ends: Ends, numbers: np.ndarray, bracket: Bracket, refitter: Refit
         unfinished = ~(reached | at_jump | endless)
         going, bracket = going[unfinished], bracket.take(unfinished)
     return distances, curves
+
+
+def _where_to_challenge(
+    ends: Ends, which: np.ndarray, distances: Array, curves: Array, refitter: Refitter
+) -> tuple[Array, Array]:
+    """The distances at which to challenge ends that have got so far, and the curves to start from.
+
+    That is just beyond them, unless another valley lies further out, past values that are not plausible.
+    """
+    beyond = distances + _width(JUST_BEYOND, distances)
+    values, others = refitter.outermost(which, ends.side, ends.allowance)
+    is_further = ends.distance(values) > beyond
+    beyond = np.where(is_further, ends.distance(values), beyond)
+    return np.minimum(beyond, ends.distance(ends.limit)), np.where(is_further, others, curves)
 
 
 def _width(share: float, distance: Array) -> Array:

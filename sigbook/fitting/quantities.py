@@ -214,6 +214,10 @@ class Height(Quantity):
         problem, mean = estimate.problem, self.reported(estimate)
         if problem.totals:  # a total varies as the count that has been added to it
             mean = mean - estimate.best.params[LOWER]
+        if problem.noise.counts:
+            # A mean of 0 has no variance, but the data cannot tell it from one count among all the readings.
+            one_count = estimate.errors.dispersion / np.delete(problem.weights, problem.constraints).sum()
+            mean = mean.clip(problem.noise.low + one_count, problem.noise.high - one_count)
         return np.broadcast_to(problem.noise.variance(mean[:, None])[:, 0], len(mean))
 
 
@@ -231,6 +235,10 @@ class Crossing(Quantity):
         """Where other curves have the heights that the best one has at t."""
         y, next_y = (Height(estimate.problem, at).reported(estimate) for at in (t, t + landmarks.NUDGE))
         return cls(estimate.problem, t, y, (next_y - y) / landmarks.NUDGE)
+
+    def at(self, params: Array) -> Value:
+        """It has no formula, and is known only through `miss`."""
+        return Value(np.full(params.shape[1], np.nan), np.full(params.shape, np.nan))
 
     def miss(self, params: Array, target: Array) -> Value:
         """There is no need to find the crossing: see how far the curve is from y at the target."""

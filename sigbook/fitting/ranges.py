@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..curves import CENTER, COMMON, LOWER, PLATEAUS, RATE, UPPER
+from ..curves import CENTER, COMMON, LOWER, PLATEAUS, RATE, SHAPES, UPPER
 from ..kernels import Array
 from .curve_problem import CurveProblem
 from .estimate import Estimate
+from .landmarks import light_tails
 from .problem import Problem, dot
 from .quantities import Height, OfGroup, Parameters, Place, Quantity
-from .refits import Part
+from .refits import ACCURACY, Part
+from .rivals import fit_tail
 from .verdict import CORNER
 
 INFINITE = 1e5  # times a moderate value
@@ -61,7 +63,10 @@ def search_range(
         if level is not None:
             _allow_for_a_flat_line(span, problem, kinds, level, isinstance(own, Parameters))
         else:
-            _keep_the_sign(span, kinds == "rate", np.sign(estimate.best.params[RATE, 0]))
+            rates, best = kinds == "rate", estimate.best.params
+            _keep_the_sign(span, rates, np.sign(best[RATE, 0]))
+            if rates.any() and _rate_can_vanish(problem, best, threshold):
+                span.leave_open(int(best[RATE, 0] < 0), rates)
     return span
 
 
@@ -106,6 +111,23 @@ def _allow_for_a_flat_line(
     if center_is_loose and (plateaus_meet or rate_vanishes):
         span.leave_open(0, kinds == "lower")
         span.leave_open(1, kinds == "upper")
+
+
+def _rate_can_vanish(problem: CurveProblem, best: Array, threshold: float) -> bool:
+    """Is there a plausible exponential that the curve approaches only as its rate goes to 0?
+
+    A light tail decays ever faster, so to match a given exponential further down it needs an ever lower
+    rate. The plateau then recedes so quickly that the search runs out of digits long before it gets there.
+    """
+    low, high = problem.low, problem.high
+    if np.isfinite([low[CENTER], high[CENTER]]).any() or not low[RATE] <= 0 <= high[RATE]:
+        return False
+    least_shapes = np.where(np.isfinite(low[SHAPES]), low[SHAPES], best[SHAPES])  # Richards' is then lightest
+    can_recede = np.isinf([high[UPPER, 0], low[LOWER, 0]])  # for the lower tail, and for the upper
+    return any(
+        fit_tail(problem, tail, np.sign(best[RATE]), np.ones(1), ACCURACY).cost[0] <= threshold
+        for tail in np.flatnonzero(can_recede & light_tails(problem.curve, least_shapes))
+    )
 
 
 def _keep_the_sign(span: Range, rates: np.ndarray, sign: float) -> None:

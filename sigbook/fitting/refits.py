@@ -6,6 +6,7 @@ refit therefore starts from several curves, and keeps the best result.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +16,12 @@ from ..kernels import Array
 from .curve_problem import CurveProblem
 from .problem import FAR, Problem, Solution
 from .quantities import Quantity
-from .starts import best_of_each_level
+from .starts import best_of_each_level, grid_starts
 
 ACCURACY = 3e-5  # of a refit's cost, as a share of the allowance: well within what the search can notice
-LEAP = 1.5  # a cost that has risen by this many allowances is no near miss, and the refit may be stuck
 STEPS = 40  # few, since the next round goes on from where this one stops
-# A step has no slope for the solver to follow. So a refit also looks at curves this many times as steep.
-STEEPER = 3.0 ** np.arange(-12, 5)
 SOFT = 6.0  # a curve whose u changes so much between two x is clear of its plateaus at both
 SHEER = 1e3  # a curve whose u changes by this much between the two nearest x is a step
-RECEDED = 1e4  # a plateau this far away, where the data span about 2, might as well be at infinity
-DRAWN_IN = np.arange(1.0, 25)  # such a plateau hides the slope too. Its center comes nearer by this much in u
 MOST_OTHERS = 1024  # plausible curves from the grid that are looked at in a challenge
 VALLEYS = 8  # so many of them are refined
 
@@ -64,25 +60,17 @@ class Refitter:
     others: Sequence[Array]  # for each part, plausible curves from the grid
 
     def refit(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
-        """Start from the near curves. If one is a step, or its cost leaps, try some variations too."""
+        """Start from the near curves. If one is a step, try some variations too."""
+        starts = [near]
         if any(_jumps(problem, near[rows]).any() for problem, rows in self.parts):
-            return self._best_of(values, which, [near, *self._variations(values, which, near)], allowance)
-        found = self._best_of(values, which, [near], allowance)
-        leapt = np.flatnonzero(~(found.cost - self.best.cost < LEAP * allowance))
-        if leapt.size and self.parts:
-            values, which, allowance = values[leapt], which[leapt], allowance[leapt]
-            starts = [found.params[:, leapt], *self._variations(values, which, near[:, leapt])]
-            found.params[:, leapt], found.cost[leapt] = self._best_of(values, which, starts, allowance)
-        return found
+            starts += self._variations(values, which, near)
+        return self._best_of(values, which, starts, allowance)
 
     def challenge(self, values: Array, which: np.ndarray, near: Array, allowance: Array) -> Solution:
         """Start from every kind of curve that is plausible: the near ones, the grid's, and steps."""
-        # The grid's curves are in order of rate. Split them into runs, and take the cheapest of each.
         starts = [near]
         for part, others in zip(self.parts, self.others, strict=True):
-            for some in np.array_split(others[:, 1:], VALLEYS, axis=1):
-                if some.size:
-                    starts.append(self._cheapest(values, which, near, part.rows, some[:, None, :]))
+            starts += [self._cheapest(values, which, near, part.rows, run[:, None]) for run in _runs(others)]
         # If a step is plausible, it may stand anywhere between two readings, where the grid has no centers.
         if any(
             _jumps(part.problem, others).any() for part, others in zip(self.parts, self.others, strict=True)
@@ -91,27 +79,49 @@ class Refitter:
             starts += [*self._variations(values, which, near), *_bending_at(place, self.parts[0], near)]
         return self._best_of(values, which, starts, allowance)
 
+    def outermost(self, which: np.ndarray, side: Array, allowance: Array) -> tuple[Array, Array]:
+        """Of the plausible curves in all the valleys, find the one that takes each quantity furthest.
+
+        `side` is −1 for a low end and 1 for a high one. Return the quantities' values, and the curves.
+        """
+        curves, costs = self._valleys
+        quantity = self.quantity.take(which.repeat(len(costs)) % len(self.quantity))
+        values = quantity.at(np.tile(curves, len(which))).value.reshape(len(which), -1)
+        counts = (costs - self.best.cost < allowance[:, None]) & ~np.isnan(values)
+        outwards = np.where(counts, side[:, None] * values, -np.inf)
+        return side * outwards.max(1), curves[:, outwards.argmax(1)]
+
+    @cached_property
+    def _valleys(self) -> Solution:
+        """The bottom of each valley that the grid has seen, with nothing held.
+
+        The grid knows of one curve at a time, so of a joint fit of several it can tell nothing.
+        """
+        if not self.parts or len(self.parts[0].rows) < len(self.best.params):
+            return self.best
+        # Start from where the search for the best curve did, and from the cheapest of each run.
+        problem = self.parts[0].problem
+        cheapest = [
+            run[:, [problem.refine(run, 0, max_steps=0).cost.argmin()]] for run in _runs(self.others[0])
+        ]
+        starts = np.hstack([grid_starts(problem)[0], *cheapest])
+        return self.best if starts.shape[1] == 1 else problem.refine(starts, ACCURACY, STEPS)
+
     def _variations(self, values: Array, which: np.ndarray, near: Array) -> list[Array]:
-        """Starts for near curves that are at a limit, where the solver finds no slope to follow.
+        """Starts for near curves that are steps, where the solver finds no slope to follow.
 
         turned      moved onto the target, and swung about the reading nearest the center if its rate changed
-        steepened   that curve at whichever rate, steeper or gentler, costs least
-        drawn_in    with a plateau that had receded brought back towards the data
         softened    with a jump between two readings made into a bend
         """
         held = self.hold(values, which)
-        turned = near.clip(held.low, held.high)
+        turned, softened = near.clip(held.low, held.high), near.copy()
         if held.demand is not None:
             turned = held.demand.sparing_the_plateaus().prepare(turned, held.low, held.high)
-        steepened, drawn_in, softened = turned, near, near.copy()
         for problem, rows in self.parts:
             own = near[rows]
             turned[rows[CENTER]] += _turned_center(problem, own, turned[rows[RATE]]) - own[CENTER]
-            steepened = self._cheapest(values, which, steepened, rows, _of_other_rates(turned[rows]))
-            if (abs(own[PLATEAUS]) > RECEDED).any():
-                drawn_in = self._cheapest(values, which, drawn_in, rows, _drawn_in(own))
             softened[rows] = _softened(problem, own)
-        return [start for start in (turned, steepened, drawn_in, softened) if (start != near).any()]
+        return [start for start in (turned, softened) if (start != near).any()]
 
     def _best_of(self, values: Array, which: np.ndarray, starts: list[Array], allowance: Array) -> Solution:
         """Refine all the starts as one batch, and keep the best for each end."""
@@ -163,6 +173,11 @@ def plausible_curves(part: Part, best: Array, allowance: float) -> Array:
     return np.hstack([own, plausible[:, :: plausible.shape[1] // MOST_OTHERS + 1]])
 
 
+def _runs(others: Array) -> list[Array]:
+    """Split the grid's plausible curves into runs. They are in order of rate, so each run is of one kind."""
+    return [run for run in np.array_split(others[:, 1:], VALLEYS, axis=1) if run.size]
+
+
 def _gap_around(problem: CurveProblem, center: Array) -> tuple[Array, Array]:
     """The width and the middle of the gap between two x that is nearest to each center."""
     t = np.unique(np.r_[-1, problem.t[problem.t > FAR], 1])
@@ -187,20 +202,6 @@ def _bending_at(place: Array | None, part: Part, near: Array) -> list[Array]:
         starts.append(near.copy())
         starts[-1][part.rows[RATE]], starts[-1][part.rows[CENTER]] = change_in_u / gap, place
     return starts
-
-
-def _of_other_rates(curves: Array) -> Array:
-    """Each curve at a range of rates, along a new last axis."""
-    choices = curves[:, :, None].repeat(len(STEEPER), 2)
-    choices[RATE] *= STEEPER
-    return choices
-
-
-def _drawn_in(curves: Array) -> Array:
-    """Each curve with its center moved towards the data by a range of amounts, along a new last axis."""
-    choices = curves[:, :, None].repeat(len(DRAWN_IN), 2)
-    choices[CENTER] -= np.sign(choices[CENTER]) * DRAWN_IN / abs(choices[RATE])
-    return choices
 
 
 def _turned_center(problem: CurveProblem, curves: Array, rate: Array) -> Array:

@@ -77,11 +77,11 @@ def try_tails(problem: CurveProblem, best: Best, tolerance: float) -> None:
         # An exponential's rate is its slope over its distance from its plateau. Start with the curve's.
         steepness = abs(rate[which]) * (slope / (gap + TINY))[:, which].min(axis=0)
         direction = np.where(rate[which] < 0, -1.0, 1.0)
-        rival = _fit_tail(problem.take(which), tail, direction, steepness, tolerance)
+        rival = fit_tail(problem.take(which), tail, direction, steepness, tolerance)
         best.offer_tail(which, tail, rival, _tie(problem, rival.cost))
 
 
-def _fit_tail(
+def fit_tail(
     problem: CurveProblem, tail: int, direction: Array, steepness: Array, tolerance: float
 ) -> Solution:
     """Fit TAILS[tail] to each problem, from a rate with this direction (±1) and this size."""

@@ -12,10 +12,10 @@ from .groups_problem import GroupsProblem, Layout
 from .model_problem import estimate_model
 from .readings import Pooled, Readings
 from .refits import Part
+from .robust import ROUGH_TOLERANCE
 from .search import Best, search
 from .verdict import OUT_OF_SIGHT, Verdict
 
-ROUGH = 1e-8  # the tolerance of a fit that is only a start
 MOST_LEADERS = 4  # so many groups each get to propose the common parameters
 GENTLE = 10.0  # a scaled rate at which a curve is still smooth, and rises over a fifth of the data's range
 
@@ -75,14 +75,14 @@ def _joined(pooled: Pooled, apart: CurveProblem, layout: Layout) -> tuple[Pooled
 
 def _starts(together: CurveProblem, apart: CurveProblem, layout: Layout) -> Array:
     """Hold the common parameters at likely values, and search for the rest in each group."""
-    common, alone = layout.common[:, None], search(apart, ROUGH).params
-    proposals = search(together, ROUGH).params, np.median(alone, 1, keepdims=True)
+    common, alone = layout.common[:, None], search(apart, ROUGH_TOLERANCE).params
+    proposals = search(together, ROUGH_TOLERANCE).params, np.median(alone, 1, keepdims=True)
     starts = []
     for likely in (*proposals, *alone.T[:MOST_LEADERS, :, None]):
         held = replace(
             apart, low=np.where(common, likely, apart.low), high=np.where(common, likely, apart.high)
         )
-        params = search(held, ROUGH).params
+        params = search(held, ROUGH_TOLERANCE).params
         gentle = params.copy()  # a step has no gradient to follow
         gentle[RATE], gentle[CENTER] = params[RATE].clip(-GENTLE, GENTLE), params[CENTER].clip(-2, 2)
         for each in (params, gentle):
