@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from ..curves import COMMON, PLATEAUS
+from ..curves import PLATEAUS
 from ..kernels import Array, kernel
 from .estimate import Estimate
 from .quantities import Quantity, Value
@@ -119,7 +119,7 @@ def _moderate(estimate: Estimate) -> Array:
     for row, kind in enumerate(estimate.kinds):
         if kind == "rate":
             params[row] = np.copysign(abs(params[row]).clip(1 / MODERATE, MODERATE), params[row])
-        elif kind in COMMON:
+        elif kind != "plain":  # nothing is known of the size of a formula's parameter
             params[row] = params[row].clip(-MODERATE, MODERATE)
     return params
 

@@ -28,7 +28,7 @@ class Layout:
 
     @classmethod
     def sharing(cls, common: Sequence[bool], groups: int) -> "Layout":
-        """Give each of the curve's parameters one slot if it is `common`, and otherwise one for each group."""
+        """Give each parameter one slot if it is `common`, and otherwise one for each group."""
         firsts = np.cumsum([0, *(1 if shared else groups for shared in common[:-1])])
         return cls(firsts[:, None] + np.outer(np.logical_not(common), np.arange(groups)))
 

@@ -123,11 +123,17 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
         which = which[np.isfinite(distances[which])]
         if not which.size:
             break
-        # Challenge the finite ends, and go on from those that give way.
+        # Challenge the finite ends.
         some = ends.take(which)
         beyond, near = _where_to_challenge(some, which, distances[which], curves[:, which], refitter)
         found = refitter.challenge(some.value(beyond), which, near, some.allowance)
-        distances[which] = np.fmin(distances[which], _edge_of_range(some, which, beyond, found, refitter))
+
+        # An end that overshot the quantity's range comes back to its edge, but not past a value that was met.
+        met = some.distance(refitter.quantity.take(which % len(refitter.quantity)).at(curves[:, which]).value)
+        edge = np.maximum(_edge_of_range(some, which, beyond, found, refitter), met)
+        distances[which] = np.fmin(distances[which], edge)
+
+        # Go on from the ends that gave way.
         root = some.root(found, best)
         bracket = Bracket.starting(some, beyond, root, found.params).take(root < 1)
         which = which[root < 1]

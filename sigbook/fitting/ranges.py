@@ -21,7 +21,7 @@ INFINITE = 1e5  # times a moderate value
 
 @dataclass
 class Range:
-    """Where the ends of some intervals can lie. Each array has a row for the low ends and one for the high."""
+    """Where the ends of intervals can lie. Each array has a row for the low ends and one for the high."""
 
     limits: Array  # where the search stops
     beyond: Array  # the answer, if the curves there are still plausible: a bound, or infinity
@@ -125,7 +125,7 @@ def _rate_can_vanish(problem: CurveProblem, best: Array, threshold: float) -> bo
     least_shapes = np.where(np.isfinite(low[SHAPES]), low[SHAPES], best[SHAPES])  # Richards' is then lightest
     can_recede = np.isinf([high[UPPER, 0], low[LOWER, 0]])  # for the lower tail, and for the upper
     return any(
-        fit_tail(problem, tail, np.sign(best[RATE]), np.ones(1), ACCURACY).cost[0] <= threshold
+        fit_tail(problem, int(tail), np.sign(best[RATE]), np.ones(1), ACCURACY).cost[0] <= threshold
         for tail in np.flatnonzero(can_recede & light_tails(problem.curve, least_shapes))
     )
 

@@ -27,7 +27,7 @@ FALSE_ALARMS = 0.01  # the chance, about, that clean data lose a point
 SPARE_POINTS = 3
 
 REWEIGHTINGS = 4  # enough for the curve to let go of an outlier; it need not settle to the last digit
-ROUGH_TOLERANCE = 1e-7  # for the solver, since these fits only sort the readings into good and bad
+ROUGH_TOLERANCE = 1e-7  # for the solver, in a fit that is only a start, or that only sorts the readings
 CAUCHY_WIDTH = 2  # a reading is half trusted when its miss is this many typical misses
 LEAST_MISS = 1e-9  # as a share of the range of y: a smaller miss is rounding error, and never an outlier
 

@@ -54,7 +54,6 @@ def extremes(quantities, cost, threshold, seeds, low, high, rounds=300):
         there = scores(trial)
         moves = is_plausible & (there > best)
         herds, best = np.where(moves, trial, herds), np.where(moves, there, best)
-    extremes.curves = np.take_along_axis(herds, best.argmax(-1)[None, ..., None], -1)[..., 0]
     return best.max(-1) * [-1, 1]
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit, xlogy
 
 import sigbook as sb
 from sigbook.curves import u
-from sigbook.fitting import grid, options, problem, starts
+from sigbook.fitting import grid, options, stand_ins, starts
 from sigbook.fitting.estimate import curve_problem
 from sigbook.fitting.noise import NOISES
 from sigbook.fitting.readings import Readings
@@ -186,12 +186,12 @@ def test_a_minimum_just_short_of_the_steepest_levels_is_found():
     assert_finds_the_least(scattered, 16, 3539)
 
 
-@needs(problem, PULL_TO_MEAN=0)
+@needs(sb.fitting.problem, PULL_TO_MEAN=0)
 def test_counts_of_zero_do_not_take_over_the_grid():
     assert_finds_the_least(even, 10, 1671, "poisson")
 
 
-@needs(problem, PULL_TO_MEAN=1)
+@needs(sb.fitting.problem, PULL_TO_MEAN=1)
 def test_small_counts_weigh_more_in_the_grid():
     assert_finds_the_least(even, 10, 250, "poisson")
 
