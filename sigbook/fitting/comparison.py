@@ -13,6 +13,9 @@ from .readings import Readings
 from .results import Result, quietly
 from .subjects import Subjects, whitening
 
+# A larger model can cost more than its special case by this share, since the solver stops short of a limit.
+SOLVER_ERROR = 1e-6
+
 
 class NestedTest(NamedTuple):
     statistic: float  # F, or χ² for counts whose variance is known
@@ -102,7 +105,7 @@ def nested_test(smaller: Result, larger: Result) -> NestedTest:
     found, extra, drop = larger._estimate, smaller.df - larger.df, smaller.deviance - larger.deviance
     if (
         extra < 1
-        or drop < -1e-6 * larger.deviance
+        or drop < -SOLVER_ERROR * larger.deviance
         or type(smaller._estimate.problem.noise).variance is not type(found.problem.noise).variance
     ):
         raise InputError(

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from ..curves import COMMON, PLATEAUS
+from ..curves import PLATEAUS
 from ..kernels import Array, kernel
 from .estimate import Estimate
 from .quantities import Quantity, Value
@@ -18,7 +18,7 @@ FINE = 1e-3  # an end may be this much nearer to 0 than the estimate is, and sti
 
 @dataclass(frozen=True)
 class Expression(Quantity):
-    """The formula, less `middle`, over `spread`. So it too is about 1."""
+    """A formula in the user's units, scaled as (formula − middle)/spread so that it is about 1 in size."""
 
     formula: sp.Expr
     symbols: tuple[sp.Symbol, ...]
@@ -42,6 +42,7 @@ class Expression(Quantity):
         )
 
     def _evaluate(self, formula: sp.Expr, params: Array) -> Value:
+        """A formula's value in the user's units, and its gradient along the scaled parameters."""
         shifts, stretches = np.array([self.shifts, self.stretches])[:, :, None]
         outputs = kernel(formula, self.symbols, self.symbols)(*(shifts + stretches * params))
         value, *derivatives, _ = np.broadcast_arrays(*outputs, params[0])
@@ -58,30 +59,37 @@ class Expression(Quantity):
         return np.array([FINE])
 
     def unscaled(self, values: Array) -> Array:
+        """From values of this quantity to those of the reader's expression."""
         values = self.middle + self.spread * values
         return np.exp(values) if self.is_logarithm else values
 
 
 @lru_cache
 def _as_fraction(formula: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Its top and its bottom. SymPy is slow, and the solver asks at every step."""
     return formula.as_numer_denom()
 
 
 @lru_cache
 def _is_linear(formula: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> bool:
+    """Are its top and its bottom both linear in these symbols?"""
     return not any(part.diff(symbol).has(*symbols) for part in _as_fraction(formula) for symbol in symbols)
 
 
 def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimate) -> Expression:
     """Prepare an expression, whose symbols are among `names`, for the profile."""
+    # Rewrite it in real symbols of our own, one for each parameter.
     units, symbols = estimate.pooled.units, tuple(sp.Symbol(name, real=True) for name in names)
     meanings: dict[str, sp.Expr] = dict(zip(names, symbols, strict=True))
     if units.log_x:  # the symbol then stands for the logarithm of the center
         meanings["center"] = sp.exp(meanings["center"])
     formula = expression.xreplace({symbol: meanings[symbol.name] for symbol in expression.free_symbols})
+    # The derivative of a jump is a Dirac delta, which has no value. That of each piece has one.
+    formula = formula.replace(lambda part: isinstance(part, sp.sign | sp.Heaviside), _in_pieces)
     # What cannot be negative, such as a dose, may range over many powers of ten.
     is_logarithm = bool(formula.is_positive)
     formula = sp.expand_log(sp.log(formula)) if is_logarithm else formula
+    # Each symbol is then a straight-line function of its scaled parameter.
     linear = replace(units, log_x=False)
     shifts = tuple(np.ravel(linear.unscaled(kind, np.zeros(1))).item() for kind in estimate.kinds)
     stretches = tuple(np.ravel(linear.stretch(kind, np.zeros(1))).item() for kind in estimate.kinds)
@@ -100,13 +108,18 @@ def in_scaled_units(expression: sp.Expr, names: Sequence[str], estimate: Estimat
     )
 
 
+def _in_pieces(jump: sp.Expr) -> sp.Expr:
+    """A sign or a Heaviside step, as a Piecewise."""
+    return sp.Piecewise((1, jump.args[0] > 0), (jump.func(-1), True))
+
+
 def _moderate(estimate: Estimate) -> Array:
     """The best parameters, with those of an S-curve drawn in if they are on their way to a limit."""
     params = estimate.best.params.copy()
     for row, kind in enumerate(estimate.kinds):
         if kind == "rate":
             params[row] = np.copysign(abs(params[row]).clip(1 / MODERATE, MODERATE), params[row])
-        elif kind in COMMON:
+        elif kind != "plain":  # nothing is known of the size of a formula's parameter
             params[row] = params[row].clip(-MODERATE, MODERATE)
     return params
 

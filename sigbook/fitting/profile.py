@@ -33,8 +33,8 @@ NEAR_ONE = 2e-4  # a root this near 1 places an end to three digits, and the sec
 JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. Near the best value it is a share
 JUST_BEYOND = 1e-3  # where an end is challenged, measured as JUMP_WIDTH is
 FINEST = 1e-13  # distances any smaller are lost in rounding
-LONGEST_STRIDE, MOST_GROWTH = 2.5, 8  # a refit starts from the last curve, so it must not move too far
-NEAR_DATA = 3.0  # sinh(3) is ten times the data's half range
+LONGEST_STRIDE = 2.5  # a refit starts from the last curve, so it must not move too far
+NEAR_DATA = 3.0  # where a walk from infinity resumes: sinh(3) is ten times the data's half range
 NOTABLE = 0.01  # an ordinary miss is charged a far smaller share of the allowance than this
 SECANT_ROUNDS = 8  # after so many, every other round bisects, since the secant creeps towards a jump
 
@@ -49,6 +49,7 @@ class Ends(NamedTuple):
     size: Array  # the value at which the arsinh scale turns logarithmic
 
     def take(self, which: np.ndarray) -> "Ends":
+        """The ends with these numbers."""
         return Ends(*(column[which] for column in self))
 
     @property
@@ -57,12 +58,15 @@ class Ends(NamedTuple):
         return np.sign(self.stride)
 
     def distance(self, value: Array | float) -> Array:
+        """How far outwards from the best value this one lies, on the arsinh scale."""
         return self.side * (np.arcsinh(value / self.size) - np.arcsinh(self.origin / self.size))
 
     def value(self, distance: Array) -> Array:
+        """The value at this distance. It undoes `distance`."""
         return self.size * np.sinh(np.arcsinh(self.origin / self.size) + self.side * distance)
 
     def root(self, found: Solution, best: Solution) -> Array:
+        """√(rise ÷ allowance) for each refit. It is at most 1 for a plausible curve."""
         return np.sqrt(np.maximum(found.cost - best.cost, 0) / self.allowance)
 
 
@@ -74,7 +78,7 @@ class Bracket:
     inside: Array  # the furthest that is within the allowance
     outside: Array  # the nearest that is not; infinite until one is found
     last: Array  # the previous trial
-    last_root: Array
+    last_root: Array  # and the root that was found there
     curves: Array  # the parameters that were found at `inside`, a column for each end
 
     @classmethod
@@ -86,6 +90,7 @@ class Bracket:
         return cls(trial, inside, np.full(len(inside), np.inf), inside, root, curves)
 
     def take(self, which: np.ndarray) -> Self:
+        """The brackets of these ends."""
         return type(self)(*(getattr(self, field.name)[..., which] for field in fields(self)))
 
     def record(self, here: Array, root: Array, curves: Array) -> Array:
@@ -99,8 +104,7 @@ class Bracket:
 
     def choose_trial(self, secant: Array, must_bisect: bool) -> None:
         """Follow the secant if it is sensible. If not, walk on outwards or, once past the end, bisect."""
-        furthest = np.minimum(MOST_GROWTH * self.last, self.last + LONGEST_STRIDE)
-        onward = np.fmin(np.where(secant > self.last, secant, np.inf), furthest)
+        onward = np.fmin(np.where(secant > self.last, secant, np.inf), self.last + LONGEST_STRIDE)
         sensible = (self.inside < secant) & (secant < self.outside) & (not must_bisect)
         between = np.where(sensible, secant, (self.inside + self.outside) / 2)
         self.trial = np.where(np.isinf(self.outside), onward, between)
@@ -114,17 +118,22 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
     bracket = Bracket.starting(ends.take(which), np.zeros(which.size), np.zeros(which.size), curves[:, which])
 
     for _ in range(MOST_CHALLENGES):
+        # Walk to the end of the present valley.
         distances[which], curves[:, which] = _walk(ends, which, bracket, refitter)
         which = which[np.isfinite(distances[which])]
         if not which.size:
             break
-        # Challenge the finite ends, and go on from those that give way.
+        # Challenge the finite ends.
         some = ends.take(which)
-        beyond = np.minimum(
-            distances[which] + _width(JUST_BEYOND, distances[which]), some.distance(some.limit)
-        )
-        found = refitter.challenge(some.value(beyond), which, curves[:, which], some.allowance)
-        distances[which] = np.fmin(distances[which], _edge_of_range(some, which, beyond, found, refitter))
+        beyond, near = _where_to_challenge(some, which, distances[which], curves[:, which], refitter)
+        found = refitter.challenge(some.value(beyond), which, near, some.allowance)
+
+        # An end that overshot the quantity's range comes back to its edge, but not past a value that was met.
+        met = some.distance(refitter.quantity.take(which % len(refitter.quantity)).at(curves[:, which]).value)
+        edge = np.maximum(_edge_of_range(some, which, beyond, found, refitter), met)
+        distances[which] = np.fmin(distances[which], edge)
+
+        # Go on from the ends that gave way.
         root = some.root(found, best)
         bracket = Bracket.starting(some, beyond, root, found.params).take(root < 1)
         which = which[root < 1]
@@ -162,6 +171,20 @@ def _walk(all_ends: Ends, numbers: np.ndarray, bracket: Bracket, refitter: Refit
         unfinished = ~(reached | at_jump | endless)
         going, bracket = going[unfinished], bracket.take(unfinished)
     return distances, curves
+
+
+def _where_to_challenge(
+    ends: Ends, which: np.ndarray, distances: Array, curves: Array, refitter: Refitter
+) -> tuple[Array, Array]:
+    """The distances at which to challenge ends that have got so far, and the curves to start from.
+
+    That is just beyond them, unless another valley lies further out, past values that are not plausible.
+    """
+    beyond = distances + _width(JUST_BEYOND, distances)
+    values, others = refitter.outermost(which, ends.side, ends.allowance)
+    is_further = ends.distance(values) > beyond
+    beyond = np.where(is_further, ends.distance(values), beyond)
+    return np.minimum(beyond, ends.distance(ends.limit)), np.where(is_further, others, curves)
 
 
 def _width(share: float, distance: Array) -> Array:

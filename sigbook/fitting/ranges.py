@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..curves import CENTER, COMMON, LOWER, PLATEAUS, RATE, UPPER
+from ..curves import CENTER, COMMON, LOWER, PLATEAUS, RATE, SHAPES, UPPER
 from ..kernels import Array
 from .curve_problem import CurveProblem
 from .estimate import Estimate
+from .landmarks import light_tails
 from .problem import Problem, dot
 from .quantities import Height, OfGroup, Parameters, Place, Quantity
-from .refits import Part
+from .refits import ACCURACY, Part
+from .rivals import fit_tail
 from .verdict import CORNER
 
 INFINITE = 1e5  # times a moderate value
@@ -19,7 +21,7 @@ INFINITE = 1e5  # times a moderate value
 
 @dataclass
 class Range:
-    """Each array has a row for the low ends and one for the high."""
+    """Where the ends of intervals can lie. Each array has a row for the low ends and one for the high."""
 
     limits: Array  # where the search stops
     beyond: Array  # the answer, if the curves there are still plausible: a bound, or infinity
@@ -36,7 +38,8 @@ class Range:
 def search_range(
     quantity: Quantity, estimate: Estimate, problem: Problem, parts: Sequence[Part], threshold: float
 ) -> Range:
-    """`threshold` is the greatest cost of a plausible curve."""
+    """Work out where a quantity's ends can lie. `threshold` is the greatest cost of a plausible curve."""
+    # Begin with what its kind and its bounds allow.
     own, count = quantity.own if isinstance(quantity, OfGroup) else quantity, len(quantity)
     beyond = np.array([[-np.inf], [np.inf]]).repeat(count, 1)
     reach = INFINITE * quantity.size(estimate)
@@ -54,17 +57,24 @@ def search_range(
         reach = np.maximum(reach, INFINITE)
     span = Range(beyond.clip(-reach, reach), beyond)
 
+    # Much then depends on whether the data could be flat.
     if isinstance(problem, CurveProblem):
         level = _plausible_level(problem, threshold)
         if level is not None:
             _allow_for_a_flat_line(span, problem, kinds, level, isinstance(own, Parameters))
         else:
-            _keep_the_sign(span, kinds == "rate", np.sign(estimate.best.params[RATE, 0]))
+            rates, best = kinds == "rate", estimate.best.params
+            _keep_the_sign(span, rates, np.sign(best[RATE, 0]))
+            if rates.any() and _rate_can_vanish(problem, best, threshold):
+                span.leave_open(int(best[RATE, 0] < 0), rates)
     return span
 
 
 def _mind_the_s_curve(part: Part, problem: Problem, kinds: np.ndarray, reach: Array, beyond: Array) -> None:
-    """The plateaus cannot pass each other, and a rate or a shape is infinite once the curve has a corner."""
+    """Narrow `beyond` and `reach`, in place, by what is known of an S-curve's parameters.
+
+    The plateaus cannot pass each other, and a rate or a shape is infinite once the curve has a corner.
+    """
     beyond[0, kinds == "upper"] = problem.low[part.rows[PLATEAUS]].max()
     beyond[1, kinds == "lower"] = problem.high[part.rows[PLATEAUS]].min()
     reach[kinds == "rate"] = part.sheer_rate
@@ -101,6 +111,23 @@ def _allow_for_a_flat_line(
     if center_is_loose and (plateaus_meet or rate_vanishes):
         span.leave_open(0, kinds == "lower")
         span.leave_open(1, kinds == "upper")
+
+
+def _rate_can_vanish(problem: CurveProblem, best: Array, threshold: float) -> bool:
+    """Is there a plausible exponential that the curve approaches only as its rate goes to 0?
+
+    A light tail decays ever faster, so to match a given exponential further down it needs an ever lower
+    rate. The plateau then recedes so quickly that the search runs out of digits long before it gets there.
+    """
+    low, high = problem.low, problem.high
+    if np.isfinite([low[CENTER], high[CENTER]]).any() or not low[RATE] <= 0 <= high[RATE]:
+        return False
+    least_shapes = np.where(np.isfinite(low[SHAPES]), low[SHAPES], best[SHAPES])  # Richards' is then lightest
+    can_recede = np.isinf([high[UPPER, 0], low[LOWER, 0]])  # for the lower tail, and for the upper
+    return any(
+        fit_tail(problem, int(tail), np.sign(best[RATE]), np.ones(1), ACCURACY).cost[0] <= threshold
+        for tail in np.flatnonzero(can_recede & light_tails(problem.curve, least_shapes))
+    )
 
 
 def _keep_the_sign(span: Range, rates: np.ndarray, sign: float) -> None:
