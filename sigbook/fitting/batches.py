@@ -139,7 +139,8 @@ class Table:
             self.remark(which[at_bound], f"{name} is at a bound.")
         errors = found.errors
         self.remark(which[remarks.may_be_noise(found)], remarks.MAY_BE_NOISE)
-        self.remark(which[errors.is_learnt], np.array(remarks.on_scatter(found), object))
+        learnt = remarks.on_scatter(found)
+        self.remark(which[learnt != ""], learnt[learnt != ""])
         self.remark(which[errors.are_totals], remarks.TOTALS)
         correlated = (errors.correlation > 0) & ~errors.are_totals
         self.remark(which[correlated], "Residuals are correlated: errors are widened or withheld.")

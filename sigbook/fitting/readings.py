@@ -23,7 +23,7 @@ from .units import Units
 STAND_IN = 0.5
 
 # Running totals are sometimes revised downwards. If more than this share are, they are not running totals.
-MOST_REVISED = 0.5
+MOST_REVISED = 1 / 3
 
 # With no baseline, the first running total only says where the curve begins. This weight, against 1 for an
 # increment, makes the curve pass through it.
@@ -168,7 +168,7 @@ def _standing_totals(readings: Readings) -> tuple[Array, Array]:
     x, totals = readings.x[order], readings.y[order, 0]
     if (np.diff(x) == 0).any():
         raise InputError("Running totals need one total for each x, but an x is repeated.")
-    if dropped.mean() >= MOST_REVISED:
+    if dropped.mean() > MOST_REVISED:
         if totals[-1] < totals[0]:
             raise InputError(
                 "Running totals must grow, but the last is below the first. Are these daily counts?"

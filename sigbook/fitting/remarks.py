@@ -10,8 +10,8 @@ from ..report import number
 from .estimate import Estimate
 from .scatter import EVEN, FALLS, GROWS, PEAKS
 from .subjects import Subjects
-from .trend import FEW_DF
-from .verdict import STEP
+from .trend import VERY_FEW_DF
+from .verdict import NOT_S_SHAPED, STEP
 
 # In scaled units y is about 1, and what is smaller than this is taken for rounding error: the residuals of
 # an exact fit, or a parameter of that fit that is truly 0.
@@ -43,7 +43,7 @@ def is_exact(estimate: Estimate) -> bool:
 
 def may_be_noise(estimate: Estimate) -> np.ndarray:
     """Which problems (B,) are steps through too few points to tell from noise?"""
-    is_few = (estimate.pooled.count <= FEW_POINTS) | (estimate.errors.df < FEW_DF)
+    is_few = (estimate.pooled.count <= FEW_POINTS) | (estimate.errors.df < VERY_FEW_DF)
     return (estimate.verdict.status == STEP) & is_few & np.isfinite(estimate.errors.df)
 
 
@@ -53,13 +53,18 @@ def on_controls(plateau: int) -> str:
     return f"{share} of the controls responded, so `{name}` is estimated and not held at {usual}."
 
 
-def on_scatter(estimate: Estimate) -> list[str]:
-    """For each problem whose scatter was found not to be plain, in order: what was found."""
-    if estimate.errors.scatter is None:
-        return []
-    return [
-        _found(kind, is_shared) for kind, is_shared in zip(*estimate.errors.scatter.findings(), strict=True)
-    ]
+def on_scatter(estimate: Estimate) -> np.ndarray:
+    """For each problem (B,): what was learnt of its scatter, or an empty string if that is nothing new."""
+    errors, sentences = estimate.errors, np.full(len(estimate.best.cost), "", object)
+    if errors.scatter is not None:
+        sentences[errors.is_learnt] = list(map(_found, *errors.scatter.findings()))
+    return np.where(_has_scatter(estimate), sentences, "")
+
+
+def _has_scatter(estimate: Estimate) -> np.ndarray:
+    """Whose residuals (B,) are mere scatter, and not drift or a shape that the curve has missed?"""
+    errors = estimate.errors
+    return (errors.correlation == 0) & ~errors.are_totals & (estimate.verdict.status != NOT_S_SHAPED)
 
 
 def _found(kind: int, is_shared: bool) -> str:
@@ -85,10 +90,8 @@ def on_errors(estimate: Estimate) -> Iterator[str]:
             yield "They are withheld for a group with one subject, which cannot give its own error."
     elif errors.df[0] <= 0:
         yield "There are no more points than parameters, so nothing is known of the noise."
-    elif errors.is_learnt[0]:
-        yield on_scatter(estimate)[0]
-    elif noise.is_learnt and not is_exact(estimate):
-        yield "The residuals are in keeping with even, independent scatter."
+    elif noise.is_learnt and _has_scatter(estimate)[0] and not is_exact(estimate):
+        yield on_scatter(estimate)[0] or "The residuals are in keeping with even, independent scatter."
 
 
 def _on_drift(estimate: Estimate) -> str:

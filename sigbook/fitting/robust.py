@@ -84,7 +84,7 @@ def find_outliers(readings: Readings, settings: Settings) -> np.ndarray:
 
 
 def _still_wild(readings: Readings, settings: Settings, suspects: np.ndarray) -> np.ndarray:
-    """Take back the suspects that the scatter of the other readings could explain, and then look again."""
+    """Take back the suspects that the scatter of the others could explain, and then look again."""
     while suspects.any():
         is_credible = _chances(readings, settings, suspects) > FALSE_ALARMS / (
             BENEFIT_OF_DOUBT * len(suspects)
@@ -110,9 +110,7 @@ def _chances(readings: Readings, settings: Settings, suspects: np.ndarray) -> Ar
     of_curve = Spread(scatter, found.errors.unit_covariance).variances(gradient[:, :, 0])
     of_reading = own * found.pooled.weight_unit / judged.weights[:, 0]
     variance = np.maximum(of_reading, _least_variance(readings, suspects) / units.y_scale**2) + of_curve
-    chances = (
-        2 * scatter.chance[:, 0] @ stdtr(scatter.df_of_accounts(), -abs(y - mean)[:, 0] / np.sqrt(variance))
-    )
+    chances = 2 * scatter.chance[:, 0] @ stdtr(scatter.residuals.df, -abs(y - mean)[:, 0] / np.sqrt(variance))
     return np.where(_is_in_the_jump(found, t, y), 1, chances)
 
 

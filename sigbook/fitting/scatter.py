@@ -122,16 +122,13 @@ class Scatter:
         """Average values (K, ..., B) over the accounts."""
         return np.einsum("k...b,kb->...b", values, self.chance)
 
-    def df_of_accounts(self) -> Array:
-        return self._factor_and_df[1]
-
     def df(self, variances: Array | None = None) -> Array:
         """The degrees of freedom of something whose variance is this (K, Q) under each account.
 
         An estimate with df degrees of freedom has a relative variance of 2/df. To that we add the relative
         variance among the accounts.
         """
-        inverse = (self.chance / self.df_of_accounts()).sum(0)
+        inverse = (self.chance / self._factor_and_df[1]).sum(0)
         if variances is None:
             return 1 / inverse
         average = (self.chance * variances).sum(0)

@@ -17,7 +17,8 @@ from .verdict import STEP
 SIGNIFICANCE = 0.05  # the chance that pure noise passes for an effect
 # With few degrees of freedom the test is weak, and would miss clear effects. But so few points of noise
 # seldom lie in an S, so this looser level lets no more of them through as "ok".
-FEW_DF, LOOSE_SIGNIFICANCE = 3, 0.15
+FEW_DF, LOOSE_SIGNIFICANCE = 8, 0.12
+VERY_FEW_DF = 3  # with less, a step is not overruled. Its display says instead that it may be noise
 BEYOND_DOUBT = 1e-4  # a straight line that chance would give so seldom is a trend, however the curve fares
 KNOWN = 1e9  # degrees of freedom that stand for a variance known in advance
 
@@ -37,8 +38,8 @@ def is_flat(
     df = np.where(errors.is_withheld, pooled.count - free, errors.df).clip(max=KNOWN)
     chance = fdtrc(extra, df, gain / extra / variance)
 
-    # A weak test does not overrule a step, whose display says instead that it may be noise.
-    result = np.where(df < FEW_DF, (chance > LOOSE_SIGNIFICANCE) & (status != STEP), chance > SIGNIFICANCE)
+    result = chance > np.where(df < FEW_DF, LOOSE_SIGNIFICANCE, SIGNIFICANCE)
+    result &= (df >= VERY_FEW_DF) | (status != STEP)
     # Bounds can keep the curve from following a trend that is plain to see.
     if result.any() and np.isfinite([problem.low, problem.high]).any():
         result &= ~(_chance_of_slope(least_squares(problem)) < BEYOND_DOUBT)
