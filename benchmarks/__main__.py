@@ -51,9 +51,18 @@ def show_accuracy(screen):
     )
 
 
+def width(value):
+    return "–" if pd.isna(value) else f"{value:.3g}".replace("inf", "∞")
+
+
 def show_coverage(screen):
-    header = ["Study", "upper", "rate", "center", "Withheld", "upper ± 1.96 errors"]
-    show(header, ([name, *map(share, shares)] for name, *shares in coverage.rows()))
+    header = ["Study", "lower", "upper", "rate", "center", "Withheld", "Width", "Constant: center", "Width"]
+    forms = [share] * 5 + [width, share, width]
+    rows = coverage.rows()
+    show(
+        header,
+        ([name, *(form(cell) for form, cell in zip(forms, cells, strict=True))] for name, *cells in rows),
+    )
 
 
 PARTS = {

@@ -125,8 +125,7 @@ def find_ends(ends: Ends, refitter: Refitter) -> Array:
             break
         # Challenge the finite ends.
         some = ends.take(which)
-        beyond, near = _where_to_challenge(some, which, distances[which], curves[:, which], refitter)
-        found = refitter.challenge(some.value(beyond), which, near, some.allowance)
+        beyond, found = _challenge(some, which, distances[which], curves[:, which], refitter)
 
         # An end that overshot the quantity's range comes back to its edge, but not past a value that was met.
         met = some.distance(refitter.quantity.take(which % len(refitter.quantity)).at(curves[:, which]).value)
@@ -173,18 +172,30 @@ def _walk(all_ends: Ends, numbers: np.ndarray, bracket: Bracket, refitter: Refit
     return distances, curves
 
 
-def _where_to_challenge(
+def _challenge(
     ends: Ends, which: np.ndarray, distances: Array, curves: Array, refitter: Refitter
-) -> tuple[Array, Array]:
-    """The distances at which to challenge ends that have got so far, and the curves to start from.
+) -> tuple[Array, Solution]:
+    """Refit just beyond ends that have got so far. Return the distances tried, and what was found there.
 
-    That is just beyond them, unless another valley lies further out, past values that are not plausible.
+    Another valley may lie further out, past values that are not plausible. If so, that one is returned.
     """
-    beyond = distances + _width(JUST_BEYOND, distances)
+    reach = ends.distance(ends.limit)
+    beyond = np.minimum(distances + _width(JUST_BEYOND, distances), reach)
+    found = refitter.challenge(ends.value(beyond), which, curves, ends.allowance)
+
     values, others = refitter.outermost(which, ends.side, ends.allowance)
-    is_further = ends.distance(values) > beyond
-    beyond = np.where(is_further, ends.distance(values), beyond)
-    return np.minimum(beyond, ends.distance(ends.limit)), np.where(is_further, others, curves)
+    outermost = np.minimum(ends.distance(values), reach)
+    if (some := np.flatnonzero(outermost > beyond)).size:
+        far = ends.take(some)
+        there = refitter.refit(far.value(outermost[some]), which[some], others[:, some], far.allowance)
+        holds = far.root(there, refitter.best) < 1
+        some = some[holds]
+        beyond[some], found.params[:, some], found.cost[some] = (
+            outermost[some],
+            there.params[:, holds],
+            there.cost[holds],
+        )
+    return beyond, found
 
 
 def _width(share: float, distance: Array) -> Array:
