@@ -4,12 +4,15 @@
 (the record of which curve is winning).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..curves import UPPER
 from ..kernels import Array
 from .best import Best, best_of
 from .curve_problem import CurveProblem
+from .noise import Noise
 from .rivals import try_corners, try_steps, try_tails
 from .stand_ins import binned
 from .starts import grid_starts
@@ -32,6 +35,11 @@ def search(problem: CurveProblem, tolerance: float, start: Array | None = None) 
     # Descend from each promising curve of the grid, and keep the best result.
     starts, owners = grid_starts(problem)
     best = Best.starting_with(best_of(problem, starts, owners, tolerance))
+
+    # The grid had to guess the weights, and small counts mislead it. So let it try even weights too.
+    if not problem.noise.is_constant and not problem.totals:
+        starts, owners = grid_starts(replace(problem, noise=Noise()))
+        best.offer(np.arange(len(best.cost)), best_of(problem, starts, owners, tolerance))
 
     # Descend from the user's start too, with its gaps filled from that result.
     if start is not None:

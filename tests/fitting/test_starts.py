@@ -276,3 +276,11 @@ def test_bins_keep_the_ends_the_total_weight_and_the_mean(around):
     assert coarse.weights.sum() == pytest.approx(problem.weights.sum())
     assert (coarse.weights * coarse.y).sum() == pytest.approx((problem.weights * problem.y).sum())
     assert around is None or problem.t[np.searchsorted(problem.t[:, 0], around), 0] in coarse.t
+
+
+@pytest.mark.parametrize(
+    "y", [[0, 0, 0, 0, 0, 0, 1, 0, 4, 8], [4, 2, 0, 1, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0, 1, 3, 0, 3]]
+)
+def test_small_counts_do_not_hide_the_best_valley(y):
+    fit = sb.fit(even(10), y, noise="poisson")
+    assert fit.deviance <= least_cost(even(10), np.array(y), deviances) * (1 + 1e-4)
