@@ -1,5 +1,6 @@
 """What a mixed-effects fit of curves can tell you."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .. import inputs
 from ..covariance import covariance_table
 from ..errors import InputError
 from ..fitting import plots
@@ -19,17 +21,37 @@ from . import display
 from .groups import find_labels, sort_rows
 from .population import estimate_population
 from .start import Variation
+from .verdict import LEVEL, NO_CURVE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class Spreads(dict[str, float]):
+    """The spreads of the parameters that vary. One that was found to be shared is not listed, and gives 0.
+
+    >>> spreads = Spreads({"center": 1.5}, shared=["upper"])
+    >>> spreads, spreads["upper"]
+    ({'center': 1.5}, 0.0)
+    """
+
+    def __init__(self, spreads: Any = (), shared: Sequence[str] = ()) -> None:
+        super().__init__(spreads)
+        self._shared = shared
+
+    def __missing__(self, name: str) -> float:
+        if name not in self._shared:
+            raise KeyError(name)
+        return 0.0
+
+
 class MixedFit(Reported):
     """A population of curves.
 
-    `params` and `stderr` describe the typical individual. `spread` gives the standard deviation between
-    individuals of each random parameter, or of its logarithm if it is in `lognormal`, and `correlation`
-    relates them. `individuals` has a row of parameters for each, and `noise` is the scatter about its curve.
+    `params`, `stderr` and `intervals` describe the typical individual. `random` lists the parameters that
+    vary. `spread` gives the standard deviation between individuals of each, or of its logarithm if it is in
+    `lognormal`, and `correlation` relates them. `individuals` has a row of parameters for each individual,
+    and `noise` is the scatter about its curve.
 
     >>> import sigbook as sb
     >>> trees = sb.load("orange_trees")
@@ -56,7 +78,8 @@ class MixedFit(Reported):
         self._found = found = estimate_population(readings, self._groups, names, settings, variation)
         self._settings, self._units = settings, found.units
         self.curve, self.labels, self.status = settings.curve, labels, found.status
-        self.n, self.n_missing, self.lognormal = len(order), n_missing, list(variation.lognormal)
+        self.n, self.n_missing = len(order), n_missing
+        self.random, self.lognormal = list(found.variation.random), list(found.variation.lognormal)
         self.loglik = float(found.loglik - len(found.panel.y) * np.log(found.units.y_scale))
         self.aic = 2 * (found.size - self.loglik)
         self.noise = float(found.scatter * found.units.y_scale * np.sqrt(readings.weights.mean()))
@@ -65,8 +88,36 @@ class MixedFit(Reported):
         self.params = {
             name: pd.Series(v).tolist()[0] for name, v in self._written(found.mean[:, None]).items()
         }
-        self.stderr, self.spread, self.correlation = self._variability(variation)
-        self._correlated = variation.correlated
+        self.stderr, spread, self.correlation = self._variability()
+        self.spread = Spreads(spread, shared=variation.optional)
+
+    @np.errstate(all="ignore")
+    def interval(self, name: Any, level: float = 0.95) -> tuple[Any, Any]:
+        """(low, high) for a parameter of the typical individual, allowing for how few individuals there are.
+
+        It comes from the profile of the likelihood. An end that the data do not bound is infinite.
+        """
+        name, found, space = str(name), self._found, self._found.panel.space
+        inputs.check_names([name], self.curve.parameters, "interval")
+        inputs.check_level(level)
+        index = self.curve.parameters.index(name)
+        if index not in space.free:
+            return self.params[name], self.params[name]
+
+        # Find the ends as coordinates.
+        row, points = space.free.tolist().index(index), found.mean[:, None].repeat(2, axis=1)
+        if self.status in NO_CURVE:
+            points[row] = 0 if space.squared[row] else -np.inf, np.inf
+        else:
+            points[row] = [found.profile.end(row, side, level) for side in (-1, 1)]
+
+        # Convert them. A lognormal rate that is negative falls as its coordinate rises, hence the sorting.
+        low, high = np.sort(self._units.unscaled(name, space.params(points)[0][index])).tolist()
+        return (self._units.as_x(low), self._units.as_x(high)) if name == "center" else (low, high)
+
+    def intervals(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
+        """The `interval` of every parameter."""
+        return {name: self.interval(name, level) for name in self.params}
 
     @property
     def covariance(self) -> pd.DataFrame:
@@ -76,7 +127,7 @@ class MixedFit(Reported):
         root[space.free] = np.sign(space.params(found.mean[:, None])[1]) * found.root
         return covariance_table(root @ root.T, list(self.stderr.values()), list(self.params))
 
-    def _variability(self, variation: Variation) -> tuple[dict[str, float], dict[str, float], pd.DataFrame]:
+    def _variability(self) -> tuple[dict[str, float], dict[str, float], pd.DataFrame]:
         """The standard errors, the spreads and their correlations, in the user's units."""
         found = self._found
         stderr, spread = dict.fromkeys(self.params, 0.0), {}
@@ -87,7 +138,7 @@ class MixedFit(Reported):
             stretch = abs(slopes[row] * self._units.stretch(name, scaled[space.free[row]]))
             known = np.nan if found.lost[row] else 1
             stderr[name] = float(known * found.stderr[row] * stretch) or np.nan
-            if name in variation.random:
+            if name in self.random:
                 of_logarithm = self._units.half_range if name == "center" else 1
                 unit = of_logarithm if name in self.lognormal else stretch
                 spread[name] = float(known * spreads[row] * unit)
@@ -143,7 +194,7 @@ class MixedFit(Reported):
 
     def report(self) -> Report:
         """The verdict, the typical curve, and how the individuals differ from it."""
-        table = [["parameter", "typical value", "standard error", "spread between individuals"]]
+        table = [["parameter", "typical value", "standard error", "95% interval", "spread between individuals"]]
         for (name, value), low, high in zip(self.params.items(), *self._settings.box, strict=True):
             dated = isinstance(value, pd.Timestamp)
             error, spread = self.stderr[name], number(self.spread.get(name, ""), 3)
@@ -152,15 +203,18 @@ class MixedFit(Reported):
             if np.isfinite(self.spread.get(name, np.nan)):
                 spread += " in its logarithm" if name in self.lognormal else unit
             typical = value.round("min" if error < 0.1 else "D") if dated else value
-            table.append([name, number(typical), error_text, spread])
+            interval = "" if low == high else display.interval(*self.interval(name, LEVEL))
+            table.append([name, number(typical), error_text, interval, spread])
+        variation = self._found.variation
+        notes = [display.what_varies(self.random, variation.optional)] if variation.optional else []
         if self._settings.cumulative:
-            notes = [f"Fitted to the increments, which scatter by {self.noise:.0%} beyond Poisson counts."]
+            notes.append(f"Fitted to the increments, which scatter by {self.noise:.0%} beyond Poisson counts.")
             if revised := self.n - len(self._found.panel.y):
                 notes.append(f"Totals passed over because a later one is lower: {revised}.")
         else:
-            notes = [f"Readings scatter about their individual's curve by {number(self.noise, 3)}."]
+            notes.append(f"Readings scatter about their individual's curve by {number(self.noise, 3)}.")
         pairs = [(*pair, self.correlation.loc[pair]) for pair in combinations(self.spread, 2)]
-        if self._correlated and (told := [f"{a} and {b} {r:.2f}" for a, b, r in pairs if np.isfinite(r)]):
+        if variation.correlated and (told := [f"{a} and {b} {r:.2f}" for a, b, r in pairs if np.isfinite(r)]):
             notes.append(f"Correlations: {', '.join(told)}.")
         fitted = f"{self.curve.title} curves{self.curve.axis} for {len(self.individuals)} individuals"
         notes += display.notes(self.status, self.loglik, self.aic, self.n_missing, **self._facts())
@@ -176,7 +230,7 @@ class MixedFit(Reported):
             "distinct": len(np.unique(x)),
             "free": len(self._found.mean),
             "level": number(float(y.mean())),
-            "and_intervals": "",
+            "and_intervals": ", and the intervals say what they rule out",
             "towards_upper": "larger" if last > first else "smaller",
             "towards_lower": "smaller" if last > first else "larger",
             "undetermined": ", ".join(name for name, value in self.params.items() if pd.isna(value)),

@@ -20,14 +20,24 @@ from .start import Variation
 Names = str | Iterable[Any]
 
 
-def _variation(random: Names, lognormal: Names, correlated: bool, settings: Settings) -> Variation:
-    curve, box = settings.curve, settings.box
-    varying, by_factors = (
-        [str(name) for name in (names if pd.api.types.is_list_like(names) else [names])]
-        for names in (random, lognormal)
-    )
-    inputs.check_names(varying, curve.parameters, "random")
+def _listed(names: Names) -> list[str]:
+    """One name or several, which may be SymPy symbols, as a list of strings."""
+    return [str(name) for name in (names if pd.api.types.is_list_like(names) else [names])]
+
+
+def _variation(random: Names | None, lognormal: Names, correlated: bool, settings: Settings) -> Variation:
+    """Check what the user said of how individuals differ, and fill in what follows from it."""
+    curve, box, by_factors = settings.curve, settings.box, _listed(lognormal)
     inputs.check_names(by_factors, curve.parameters, "lognormal")
+    if random is None:  # what is lognormal is known to vary, and any other free parameter may
+        free = [name for name, low, high in zip(curve.parameters, *box, strict=True) if low < high]
+        optional = [name for name in free if name not in by_factors]
+        varying = [*by_factors, *optional]
+        if not varying:
+            raise InputError("Every parameter is fixed, so none can vary between individuals.")
+    else:
+        varying, optional = _listed(random), []
+    inputs.check_names(varying, curve.parameters, "random")
     if not varying:
         raise InputError("random must name a parameter. If none varies between individuals, use fit.")
     for name in by_factors:
@@ -40,7 +50,12 @@ def _variation(random: Names, lognormal: Names, correlated: bool, settings: Sett
             raise InputError(f"{name} is fixed, so it cannot be random too. Say in random= what varies.")
         if name in varying and (low == 0 or (settings.cumulative and name == "upper")):
             by_factors.append(name)  # it cannot be negative
-    return Variation(varying, [name for name in curve.parameters if name in by_factors], correlated)
+    return Variation(
+        random=[name for name in curve.parameters if name in varying],
+        lognormal=[name for name in curve.parameters if name in by_factors],
+        correlated=correlated,
+        optional=optional,
+    )
 
 
 @np.errstate(all="ignore")
@@ -52,7 +67,7 @@ def fit_mixed(
     *,
     data: Any = None,
     fixed: Values = None,
-    random: Names = ("upper",),
+    random: Names | None = None,
     lognormal: Names = (),
     correlated: bool = True,
     log_x: bool = False,
@@ -63,8 +78,9 @@ def fit_mixed(
     """Fit one S-curve to each individual and a population to them all, by maximum likelihood.
 
     groups: whose reading each row is, as labels of any type or the name of a column in `data`.
-    random: the parameters that vary between individuals. The others are shared.
-    lognormal: those of them that vary by factors. A parameter that cannot be negative always does.
+    random: the parameters that vary between individuals. The others are shared. If it is left out,
+        they are found from the data, and the result's `random` lists them.
+    lognormal: parameters that vary, and do so by factors. A parameter that cannot be negative always does.
     correlated: estimate the correlations between the random parameters, or take them to be 0.
     cumulative: y is each individual's running total of counts, from a `lower` of 0 unless that is fixed.
     The other arguments are those of `fit`.

@@ -17,9 +17,11 @@ of c, and bₖ = ½ tr(ΛM⁻¹Λᵀ ∂A/∂pₖ). Differentiating the mode's e
 where v = g + b − HΛλ and (I + ΛᵀHΛ)λ = Λᵀ(g + b) + ẑ. Finite differences supply H and ∂A/∂p.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..kernels import Array
 from ..levenberg_marquardt import Local, minimise
@@ -34,6 +36,11 @@ class Modes(NamedTuple):
     z: Array
     points: Array
     misfit: Misfit
+
+    @property
+    def height(self) -> Array:
+        """c + ½|z|² for each individual, which is least at its best mode."""
+        return self.misfit.cost + (self.z**2).sum(1) / 2
 
 
 class Population:
@@ -58,6 +65,49 @@ class Population:
         factor[self.pattern] = vector[size:-1]
         return vector[:size], factor, vector[-1]
 
+    def even_entries(self) -> np.ndarray:
+        """Mark the entries of the vector where 0 can be a trap, since the cost may be even in them.
+
+        They are the squared coordinates, and the first entry in each column of Λ.
+        """
+        firsts = self.pattern & (self.pattern.cumsum(axis=0) == 1)
+        return self.pack(self.panel.space.squared, firsts, False).astype(bool)
+
+    def widened(self, columns: np.ndarray) -> "Population":
+        """A population with these further columns in its pattern, which remembers this one's modes."""
+        wider = Population(self.panel, np.hstack([self.pattern, columns]))
+        if self._best is not None:
+            wider._best = self._best._replace(z=np.pad(self._best.z, [(0, 0), (0, columns.shape[1])]))
+        return wider
+
+    def moved_to(self, vector: Array) -> "Population":
+        """A copy that remembers the modes at this vector, however much worse it is than the best.
+
+        An individual may keep its curve while the population moves, or keep its place in the population.
+        Both are tried as starts.
+        """
+        moved = Population(self.panel, self.pattern)
+        if self._best is not None:
+            with suppress(np.linalg.LinAlgError):
+                stays, follows = self.modes(vector), self.modes(vector, self._best.z)
+                is_better = ~(stays.height <= follows.height)
+                moved._best = self.modes(vector, np.where(is_better[:, None], follows.z, stays.z))
+        return moved
+
+    def rough_curvature(self, vector: Array) -> Array:
+        """Roughly the Hessian of the cost, with zeros for ν. It needs no differences and is never negative.
+
+        For μ it is the sum over individuals of A − AΛM⁻¹ΛᵀA: what the readings say of an individual, less
+        what its freedom to differ takes away. A column of Λ moves each individual as μ does, times a z of
+        about ±1, and so has about the same curvature.
+        """
+        factor, information = self.unpack(vector)[1], self.modes(vector).misfit.information
+        pull = information @ factor
+        lost = pull @ np.linalg.solve(self._identity + factor.T @ pull, pull.transpose(0, 2, 1))
+        of_mean = (information - lost).sum(axis=0)
+        rows, columns = np.nonzero(self.pattern)
+        return block_diag(of_mean, of_mean[rows][:, rows] * (columns == columns[:, None]), 0.0)
+
     def modes(self, vector: Array, start: Array | None = None) -> Modes:
         """Each individual's compromise between its own readings and the population."""
         mean, factor, nu = self.unpack(vector)
@@ -74,14 +124,10 @@ class Population:
 
     def find_better_modes(self, vector: Array) -> bool:
         """An individual may have several modes. Look from all sides, and say if any had a better one."""
-
-        def height(modes: Modes) -> Array:
-            return modes.misfit.cost + (modes.z**2).sum(1) / 2
-
         best, improved = self.modes(vector), False
         for start in [0 * self._identity[0], *(2 * self._identity), *(-2 * self._identity)]:
             rival = self.modes(vector, start + 0 * best.z)
-            better = height(rival) < height(best) - 0.1
+            better = rival.height < best.height - 0.1
             if better.any():
                 best, improved = self.modes(vector, np.where(better[:, None], rival.z, best.z)), True
         if improved:

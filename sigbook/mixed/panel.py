@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..curves import UPPER
 from ..fitting.problem import Problem
 from ..kernels import Array
 from .groups import Groups
@@ -84,6 +85,11 @@ class Panel:
         if self.increments:
             return np.maximum(self._rises(mean), 0) + STRAY, self._rises(jacobian)
         return mean, jacobian
+
+    def progress(self, points: Array) -> Array:
+        """g at each reading: how far it lies along its individual's way from `lower` to `upper`."""
+        params = self.groups.repeat(self.space.params(points.T)[0])
+        return self.problem.jacobian(params, self.t)[1][UPPER]
 
     def _rises(self, values: Array) -> Array:
         rises = np.diff(values, prepend=0)

@@ -25,9 +25,21 @@ class Variation:
     random: Sequence[str]
     lognormal: Sequence[str]
     correlated: bool
+    optional: Sequence[str] = ()  # those that are to vary only if the data show it
+
+    def without(self, name: str) -> "Variation":
+        """The same, but with this parameter shared."""
+        return replace(
+            self,
+            random=[other for other in self.random if other != name],
+            lognormal=[other for other in self.lognormal if other != name],
+        )
 
 
 class Start(NamedTuple):
+    """The scaled readings, and where the search for their population begins."""
+
+    names: list[str]  # of the coordinates
     panel: Panel
     units: Units
     pooled: Estimate
@@ -40,6 +52,8 @@ def prepare(
 ) -> Start:
     """The readings are sorted by individual."""
     curve, box, names = settings.curve, settings.box, settings.curve.parameters
+    # The ceiling of running totals is measured by factors even if it is shared, since counts are not scaled.
+    by_factors = [*variation.lognormal, "upper"] if settings.cumulative else variation.lognormal
     own = scale(replace(readings, noise=NOISES["constant"]), curve.log_x)
     units = replace(own, y_shift=own.y_shift.item(), y_scale=own.y_scale.item())
     if settings.cumulative:  # counts keep their size, since their scatter depends on it
@@ -59,14 +73,15 @@ def prepare(
         )
         weights = readings.weights[:, 0] / readings.weights.mean()
 
-    moderate = _moderate(readings, settings, units, variation)
+    free = np.flatnonzero(box[0] < box[1])
+    free_names = [names[index] for index in free]
+    moderate = _moderate(readings, settings, units, [name for name in by_factors if name in free_names])
     pooled = estimate(readings, Settings(curve, moderate, independent=True), 1e-10)
     values = [
         pooled.pooled.units.unscaled(*pair).item() for pair in zip(names, pooled.best.params, strict=True)
     ]
     base = np.array([units.scaled(*pair) for pair in zip(names, values, strict=True)])
-    free = np.flatnonzero(box[0] < box[1])
-    exponential = np.isin(names, [name for name in variation.lognormal if name != "center"])[free]
+    exponential = np.isin(names, [name for name in by_factors if name != "center"])[free]
     space = Coordinates(base, free, exponential, (free > 3) & (box[0, free] == 0) & ~exponential)
     scatter = NegativeBinomial() if settings.cumulative else Normal()
     panel = Panel(panel_groups, t, y, weights, pooled.problem, space, scatter, settings.cumulative)
@@ -75,12 +90,13 @@ def prepare(
     spread[exponential] = 0.5
     if settings.cumulative:
         spread[free == 1] += np.log(finals).std()
-        return Start(panel, units, pooled, spread, 0.5)
+        return Start(free_names, panel, units, pooled, spread, 0.5)
     residuals = y - pooled.problem.jacobian(base[:, None], t)[0]
-    return Start(panel, units, pooled, spread, np.log(np.sqrt((weights * residuals**2).mean()) / 2 + 1e-4))
+    nu = np.log(np.sqrt((weights * residuals**2).mean()) / 2 + 1e-4)
+    return Start(free_names, panel, units, pooled, spread, nu)
 
 
-def _moderate(readings: Readings, settings: Settings, units: Units, variation: Variation) -> Array:
+def _moderate(readings: Readings, settings: Settings, units: Units, lognormal: Sequence[str]) -> Array:
     """Bounds that keep the pooled curve near the data, and away from any limit that it could not leave."""
     least, most = readings.y.min(), readings.y.max()
     room = 2 * (most - least) or 1.0
@@ -93,7 +109,7 @@ def _moderate(readings: Readings, settings: Settings, units: Units, variation: V
     ]
     box = np.where(settings.box[0] < settings.box[1], np.array(near).T, settings.box)
     for index, name in enumerate(["lower", "upper"]):
-        if name in variation.lognormal:
+        if name in lognormal:
             if most <= 0 and not settings.cumulative:
                 raise InputError(f"To vary by factors {name} must be positive, but no y is.")
             box[:, index] = np.maximum(box[:, index], units.y_shift + np.array([0.005, 0.01]) * room)

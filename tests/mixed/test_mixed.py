@@ -12,7 +12,7 @@ from pytest import approx
 from scipy import integrate, stats
 
 import sigbook as sb
-from sigbook.mixed import population as estimate
+from sigbook.mixed import maximum as estimate
 from sigbook.mixed.groups import Groups
 from sigbook.mixed.intercepts import Intercepts
 

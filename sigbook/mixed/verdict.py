@@ -1,0 +1,74 @@
+"""Do the data determine the population's curve? If not, what happened, and what still means something?"""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from ..curves import COMMON, LOWER, UPPER, Curve
+from ..fitting.verdict import CORNER, STATUSES
+from ..kernels import Array
+from .maximum import Maximum
+from .panel import Panel
+from .profile import Profile
+
+LEVEL = 0.95  # of the intervals that are displayed, and by which a plateau is judged to be in sight
+VAGUE = 30  # a standard error this many times the data's range says that nothing is known
+FLAT_CHANCE = 0.01  # curves must beat level lines by more than chance would this often
+DEPENDENT = 2e-3  # a singular value below this, for spreads scaled to 1, is 0 but for the search's error
+
+# With these statuses there is no best curve from which an interval could be measured.
+NO_CURVE = ("too few distinct x", "flat", "not converged")
+
+
+def judge(maximum: Maximum, profile: Profile, curve: Curve) -> tuple[str, np.ndarray]:
+    """Return the status, and a mask of the coordinates that the data do not determine."""
+    start, mean = maximum.start, maximum.mean
+    panel, names = start.panel, np.array(start.names)
+    everything = np.ones(len(names), bool)
+    if len(np.unique(panel.t)) < len(names):
+        return "too few distinct x", everything
+    if STATUSES[start.pooled.verdict.status[0]] == "flat" and _individuals_are_flat(panel, maximum.points):
+        return "flat", everything
+
+    # A rate is naturally large for a steep curve, so its error is measured against its own size too.
+    stderr = np.linalg.norm(maximum.root, axis=1)
+    lost = ~(stderr < VAGUE + np.where(names == "rate", abs(mean), 0))
+
+    # A standard error describes the likelihood only near its peak, so a plateau is judged by its profile.
+    missing = [COMMON[plateau] for plateau in (LOWER, UPPER) if profile.is_open(plateau, LEVEL)]
+    if missing:
+        # The center goes with a plateau. So does the rate, unless the curve's tail is a logistic one.
+        keeps_rate = len(missing) == 1 and curve.name.split()[-1] in ("logistic", "hill")
+        gone = [*missing, "center"] if keeps_rate else [*missing, "center", "rate"]
+        status = f"no {missing[0]} plateau" if len(missing) == 1 else "no plateau"
+        return status, lost | np.isin(names, gone)
+
+    shapes = ~np.isin(names, COMMON)
+    if (panel.space.params(mean[:, None])[0][panel.space.free[shapes]] > CORNER).any():
+        return "sharp corner", lost | shapes | (names == "rate")
+    if lost.any():
+        return "undetermined", lost
+    if not maximum.optimum.converged:
+        return "not converged", everything
+    return _edge(maximum), lost
+
+
+def _individuals_are_flat(panel: Panel, points: Array) -> bool:
+    """An F test of the curves against a level line for each individual."""
+    groups, y, weights = panel.groups, panel.y, panel.weights
+    level = weights @ (y - groups.repeat(groups.total(weights * y) / groups.total(weights))) ** 2
+    curved = weights @ (y - panel.expected(points)[0]) ** 2
+    extra, df = points.shape[1], len(y) - len(points)
+    return not fdtrc(extra, df, max(level - curved, 0) / extra / (curved / df)) < FLAT_CHANCE
+
+
+def _edge(maximum: Maximum) -> str:
+    """Is the covariance ΛΛᵀ on the edge of what is possible?"""
+    factor = maximum.factor[np.isin(maximum.start.names, maximum.variation.random)]
+    spreads = np.linalg.norm(factor, axis=1)
+    if not (spreads.size and spreads.all()):
+        return "zero variance"
+    # The search keeps slight spreads on purpose, and these often follow from the others. That is worth a
+    # warning only to someone who asked for them.
+    if maximum.variation.optional:
+        return "ok"
+    return "perfect correlation" if np.linalg.svd(factor / spreads[:, None])[1][-1] < DEPENDENT else "ok"
