@@ -17,18 +17,34 @@ from .start import Variation
 # and a quarter of what a test at 5% would. A parameter that does not vary passes about one time in eight.
 WORTH_KEEPING = 0.5
 
+# A spread that was dropped returns, with its correlations, if it gains this much for each number that it
+# adds. That is what AIC asks, and a parameter that does not vary passes about one time in twelve.
+WORTH_A_NUMBER = 1.0
+
 
 def choose(fit: Callable[[Variation], Maximum], variation: Variation) -> Maximum:
     """Drop the needless spreads among `variation.optional`, and return the best fit with the rest."""
-    # Correlations are left out for now, so that each spread is one number and can be judged alone.
+    # 1. Drop spreads, the weakest first. Without correlations each is one number, and can be judged alone.
     best = fit(replace(variation, correlated=False))
     while (name := _weakest(best)) is not None:
-        simpler = fit(best.variation.without(name))
+        simpler = fit(best.variation.only(set(best.variation.random) - {name}))
         if simpler.optimum.cost > best.optimum.cost + WORTH_KEEPING:
             break
         best = simpler
-    if variation.correlated and len(best.variation.random) > 1:
-        return fit(replace(best.variation, correlated=True))
+    kept = best.variation.random
+    if not (variation.correlated and kept):
+        return best
+
+    # 2. Let those that are left be correlated. A lone one has nothing to be correlated with.
+    if len(kept) > 1:
+        best = fit(variation.only(kept))
+
+    # 3. A spread too slight to show alone may show by moving with the others, so each gets a second chance.
+    for name in [name for name in variation.optional if name not in kept]:
+        fuller = fit(variation.only([*best.variation.random, name]))
+        added = len(fuller.optimum.point) - len(best.optimum.point)
+        if fuller.optimum.cost < best.optimum.cost - WORTH_A_NUMBER * added:
+            best = fuller
     return best
 
 

@@ -194,7 +194,9 @@ class MixedFit(Reported):
 
     def report(self) -> Report:
         """The verdict, the typical curve, and how the individuals differ from it."""
-        table = [["parameter", "typical value", "standard error", "95% interval", "spread between individuals"]]
+        table = [
+            ["parameter", "typical value", "standard error", "95% interval", "spread between individuals"]
+        ]
         for (name, value), low, high in zip(self.params.items(), *self._settings.box, strict=True):
             dated = isinstance(value, pd.Timestamp)
             error, spread = self.stderr[name], number(self.spread.get(name, ""), 3)
@@ -206,9 +208,12 @@ class MixedFit(Reported):
             interval = "" if low == high else display.interval(*self.interval(name, LEVEL))
             table.append([name, number(typical), error_text, interval, spread])
         variation = self._found.variation
-        notes = [display.what_varies(self.random, variation.optional)] if variation.optional else []
+        was_sought = variation.optional and self.status not in NO_CURVE
+        notes = [display.what_varies(self.random, variation.optional)] if was_sought else []
         if self._settings.cumulative:
-            notes.append(f"Fitted to the increments, which scatter by {self.noise:.0%} beyond Poisson counts.")
+            notes.append(
+                f"Fitted to the increments, which scatter by {self.noise:.0%} beyond Poisson counts."
+            )
             if revised := self.n - len(self._found.panel.y):
                 notes.append(f"Totals passed over because a later one is lower: {revised}.")
         else:

@@ -56,7 +56,9 @@ def interval(low: Any, high: Any) -> str:
     if isinstance(low, pd.Timestamp) or isinstance(high, pd.Timestamp):
         is_brief = type(low) is type(high) and high - low < pd.Timedelta(days=2)
         layout = "%Y-%m-%d %H:%M" if is_brief else "%Y-%m-%d"
-        return " to ".join(number(end) if isinstance(end, float) else f"{end:{layout}}" for end in (low, high))
+        return " to ".join(
+            number(end) if isinstance(end, float) else f"{end:{layout}}" for end in (low, high)
+        )
     digits = FEWEST_DIGITS
     if 0 < high - low < np.inf:
         places_above_width = np.floor(np.log10(max(abs(low), abs(high)))) - np.floor(np.log10(high - low))

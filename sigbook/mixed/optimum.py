@@ -52,7 +52,7 @@ def find_optimum(objective: Objective, start: Array) -> Optimum:
             root = _settle(objective, point, gradient, root)
             if round_ == ROUNDS or _promised(gradient, root) < NEGLIGIBLE / 100:
                 break
-        point = descend(objective, point, _shortened(root, point, 1.0), NEGLIGIBLE)[0]
+        point = descend(objective, point, _shortened(root, point, 1.0), NEGLIGIBLE, MOST_EVALUATIONS)[0]
     return Optimum(point, cost, root, _promised(gradient, root) < 100 * NEGLIGIBLE)
 
 
@@ -84,10 +84,13 @@ def _rescale(objective: Objective, point: Array, gradient: Array, root: Array) -
     return axes @ turn / np.sqrt(np.maximum(abs(curvature), 1e-10))
 
 
-def descend(objective: Objective, point: Array, axes: Array, slope: float) -> tuple[Array, float, bool]:
+def descend(
+    objective: Objective, point: Array, axes: Array, slope: float, evaluations: int
+) -> tuple[Array, float, bool]:
     """Go downhill by BFGS, in the span of the columns of `axes`, until none is steeper than `slope`.
 
-    Return the point reached, its cost, and whether the ground there is as level as was asked.
+    It gives up after about so many `evaluations`. Return the point reached, its cost, and whether the
+    ground there is as level as was asked.
     """
 
     def along_axes(distances: Array) -> tuple[float, Array]:
@@ -95,6 +98,6 @@ def descend(objective: Objective, point: Array, axes: Array, slope: float) -> tu
         cost, gradient = objective(point + axes @ distances)
         return cost, gradient @ axes
 
-    options = {"gtol": slope, "ftol": 1e-15, "maxfun": MOST_EVALUATIONS, "maxcor": 30}
+    options = {"gtol": slope, "ftol": 1e-15, "maxfun": evaluations, "maxcor": 30}
     found = minimize(along_axes, np.zeros(axes.shape[1]), jac=True, method="L-BFGS-B", options=options)
     return point + axes @ found.x, float(found.fun), bool(abs(found.jac).max() <= slope)

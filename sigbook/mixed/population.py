@@ -53,16 +53,22 @@ def estimate_population(
     # The intervals allow for a spread that the search may have missed. A shape is excepted, since a shared
     # one has a different coordinate from one that varies.
     dropped = [name for name in COMMON if name in variation.random and name not in best.variation.random]
-    profile = Profile(best, doubtful=np.isin(best.start.names, dropped))
+    profile = Profile(best, settings.curve, doubtful=np.isin(best.start.names, dropped))
     points = best.points
-    status, lost = judge(best, profile, settings.curve)
+    status, lost = judge(best, profile)
+
+    # Maximum likelihood divides a variance among n individuals by n, where n − 1 would make it unbiased.
+    # A model that the user chose keeps the plain errors, which other programs can confirm.
+    root, count = best.root, len(groups.sizes)
+    if variation.optional:
+        root = root * np.where(best.factor.any(axis=1), np.sqrt(count / (count - 1)), 1)[:, None]
     return MixedEstimate(
         panel=best.start.panel,
         units=best.start.units,
         variation=best.variation,
         mean=best.mean,
-        stderr=np.linalg.norm(best.root, axis=1),
-        root=best.root,
+        stderr=np.linalg.norm(root, axis=1),
+        root=root,
         covariance=best.factor @ best.factor.T,
         points=points,
         scatter=best.start.panel.scatter.size(best.nu),

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ..curves import CENTER, LOWER, RATE, UPPER
+from ..curves import CENTER, LOWER, RATE, UPPER, Curve
 from ..kernels import Array
 from ..levenberg_marquardt import ROUNDING
 from .laplace import Population
@@ -34,7 +34,8 @@ CLOSE = 0.01  # an end is found when the depth is within this share of its targe
 MARGIN = 0.05  # a step into a bracket keeps this share of it away from either side, so that it shrinks
 
 LEVEL_GROUND = 0.02  # a refit is done when a move of one standard error would gain less than this
-REFITS = 4  # how often a refit that is not done may set out again, along fresh axes
+REFITS = 4  # how often a refit that is not done may set out, each time along fresh axes
+EVALUATIONS = 30  # of the likelihood, along one set of axes. Most refits take fewer than ten.
 NUDGE = 0.5  # in standard errors: how far from 0 a spread starts, since at 0 it has no slope to follow
 
 
@@ -67,8 +68,8 @@ class Profile:
     can hide a spread, so the refits let each of these have one.
     """
 
-    def __init__(self, maximum: Maximum, doubtful: np.ndarray) -> None:
-        self.maximum, self.doubtful, self.panel = maximum, doubtful, maximum.start.panel
+    def __init__(self, maximum: Maximum, curve: Curve, doubtful: np.ndarray) -> None:
+        self.maximum, self.curve, self.doubtful, self.panel = maximum, curve, doubtful, maximum.start.panel
         # The sign of a squared coordinate means nothing, so let it be positive.
         self._mean = np.where(self.panel.space.squared, abs(maximum.mean), maximum.mean)
         self._known: dict[tuple[int, int, float], float] = {}
@@ -76,9 +77,8 @@ class Profile:
     def end(self, index: int, side: int, level: float) -> float:
         """The low (side −1) or the high (side 1) end of a coordinate's interval. It may be infinite."""
         if (index, side, level) not in self._known:
-            if self.panel.space.free[index] == CENTER and self.is_open(self._plateau_towards(side), level):
-                found = side * np.inf  # the center recedes with the plateau
-            else:
+            found = self._carried_off(index, side, level)
+            if found is None:
                 found = self._walk(index, side, np.sqrt(self._allowance(index, level)))
             # The walk may start from a slightly better fit than the estimate, which still belongs inside.
             self._known[index, side, level] = side * max(side * found, side * self._mean[index])
@@ -94,10 +94,31 @@ class Profile:
             return False
         return bool(np.isinf(self.end(index, 1 if plateau == UPPER else -1, level)))
 
-    def _plateau_towards(self, side: int) -> int:
-        """The plateau that the typical curve approaches on this side of its center."""
-        rate = self.panel.space.params(self.maximum.mean[:, None])[0][RATE, 0]
-        return UPPER if side * rate > 0 else LOWER
+    def loses_rate(self, level: float) -> bool:
+        """Does the rate go with a plateau that recedes? Only a logistic tail has the curve's own rate."""
+        count = self.is_open(LOWER, level) + self.is_open(UPPER, level)
+        is_logistic = self.curve.name.removeprefix("mirrored ") in ("logistic", "hill")
+        return count > (1 if is_logistic else 0)
+
+    def _carried_off(self, index: int, side: int, level: float) -> float | None:
+        """Where a receding plateau takes this end of the center or the rate, or None if none does.
+
+        No walk could follow them that far in floating point.
+        """
+        space = self.panel.space
+        direction = np.sign(space.params(self._mean[:, None])[0][RATE, 0])
+        if space.free[index] == CENTER and self.is_open(UPPER if side == direction else LOWER, level):
+            return side * np.inf
+        if space.free[index] != RATE or not self.loses_rate(level):
+            return None
+        # The curve gets ever gentler, unless its tail is heavy and tends to a power law.
+        is_open = np.array([self.is_open(UPPER, level), self.is_open(LOWER, level)])
+        is_heavy = self.curve.heavy_tails  # it is the lower tail that is seen when `upper` recedes
+        if side == (1 if space.exponential[index] else direction):
+            return side * np.inf if (is_open & is_heavy).any() else None
+        if is_open.all() or (is_open & ~is_heavy).any():
+            return -np.inf if space.exponential[index] else 0.0
+        return None
 
     def _allowance(self, index: int, level: float) -> float:
         """A coordinate that varies is learnt from the individuals, and a shared one from the readings."""
@@ -116,7 +137,7 @@ class Profile:
         population = maximum.population.widened(extra)
         vector = population.pack(self._mean, np.hstack([maximum.factor, 0.0 * extra]), maximum.nu)
         estimate = Refit(np.arcsinh(vector), maximum.optimum.cost, population)
-        refit = self._refit(estimate.place, population, held=None)
+        refit = self._refit(estimate.place, population, held=None, goal=np.inf)
         squared = np.flatnonzero(self.panel.space.squared)
         refit.place[squared] = abs(refit.place[squared])
         return refit if refit.cost < estimate.cost else estimate
@@ -132,18 +153,19 @@ class Profile:
         has_floor = side < 0 and self.panel.space.squared[index]
         heading, error = self._first_heading(index)
         step = min(target * error, LONGEST_STEP)
+        goal = self._best.cost + target**2 / 2
         gap, outer_depth = np.inf, np.inf  # how far ahead an implausible refit lies, and its depth
 
         for _ in range(MOST_STEPS):
             # 1. Stop if there is nowhere further to go.
             if has_floor and inside.place[index] <= 0:
                 return 0.0
-            if abs(inside.place[index] - origin) > FARTHEST or self._has_receded(inside, index, side):
+            if self._is_unbounded(inside, index, side):
                 break
 
             # 2. Step ahead and refit.
             step = min(step, inside.place[index]) if has_floor else step
-            trial = self._refit(inside.place + side * step * heading, inside.population, index)
+            trial = self._refit(inside.place + side * step * heading, inside.population, index, goal)
             new_depth = np.sqrt(2 * max(trial.cost - self._best.cost, 0))
             slope = (new_depth - depth) / step
             if abs(new_depth - target) < CLOSE * target:
@@ -178,11 +200,15 @@ class Profile:
         heading[:size] = covariance[index, :size] / covariance[index, index]
         return heading, float(np.sqrt(covariance[index, index]))
 
-    def _has_receded(self, refit: Refit, index: int, side: int) -> bool:
-        """Is this a walk outwards along a plateau, which is now out of sight of every individual?"""
+    def _is_unbounded(self, refit: Refit, index: int, side: int) -> bool:
+        """Is this plausible refit so far out that the end may be taken to be infinite?"""
         parameter = self.panel.space.free[index]
         if parameter != (UPPER if side > 0 else LOWER):
-            return False
+            span = np.array([self._best.place[index], refit.place[index]])
+            # An exponential coordinate is a logarithm already.
+            return bool(np.ptp(np.sinh(span) if self.panel.space.exponential[index] else span) > FARTHEST)
+
+        # A plateau that is moving outwards must be out of sight of every individual.
         g = self.panel.progress(refit.population.modes(np.sinh(refit.place)).points)
         to_go = 1 - g.max() if parameter == UPPER else g.min()
         return bool(to_go > OUT_OF_SIGHT * np.ptp(g))
@@ -194,8 +220,11 @@ class Profile:
         # Where the cost is flat, this keeps an axis no longer than a step.
         return curvature + np.diag(LONGEST_STEP**-2 + ROUNDING * curvature.diagonal())
 
-    def _refit(self, place: Array, nearby: Population, held: int | None) -> Refit:
-        """Minimise the cost from this place, without moving the coordinate `held`."""
+    def _refit(self, place: Array, nearby: Population, held: int | None, goal: float) -> Refit:
+        """Minimise the cost from this place, without moving the coordinate `held`.
+
+        A refit that is too slow ever to get down to the cost `goal` is given up.
+        """
         population, moving = nearby.moved_to(np.sinh(place)), np.arange(len(place)) != held
 
         def objective(place: Array) -> tuple[float, Array]:
@@ -208,16 +237,18 @@ class Profile:
             # Choose axes that are each about one standard error long.
             try:
                 curvature = self._curvature(place, population)
-                axes = np.eye(len(place))[:, moving] @ np.linalg.inv(
-                    np.linalg.cholesky(curvature[moving][:, moving]).T
-                )
+                root = np.linalg.inv(np.linalg.cholesky(curvature[moving][:, moving]).T)
             except np.linalg.LinAlgError:  # the place is too wild to have a curvature
                 break
+            axes = np.eye(len(place))[:, moving] @ root
+
+            # Lift any spread off 0, and descend.
             if attempt == 0:
                 least = NUDGE / np.sqrt(curvature.diagonal())
                 is_stuck = population.even_entries() & moving & (abs(place) < least)
                 place = np.where(is_stuck, np.copysign(least, place), place)
-            place, cost, is_done = descend(objective, place, axes, LEVEL_GROUND)
-            if is_done:
+            before = cost
+            place, cost, is_done = descend(objective, place, axes, LEVEL_GROUND, EVALUATIONS)
+            if is_done or before - cost < max(LEVEL_GROUND**2, (cost - goal) / REFITS):
                 break
         return Refit(place, cost if np.isfinite(cost) else np.inf, population)

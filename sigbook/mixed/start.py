@@ -1,6 +1,6 @@
 """Scale the readings, and take a start from one curve through all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -27,12 +27,12 @@ class Variation:
     correlated: bool
     optional: Sequence[str] = ()  # those that are to vary only if the data show it
 
-    def without(self, name: str) -> "Variation":
-        """The same, but with this parameter shared."""
+    def only(self, names: Collection[str]) -> "Variation":
+        """The same, but with every parameter shared that is not among these."""
         return replace(
             self,
-            random=[other for other in self.random if other != name],
-            lognormal=[other for other in self.lognormal if other != name],
+            random=[name for name in self.random if name in names],
+            lognormal=[name for name in self.lognormal if name in names],
         )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from ..curves import COMMON, LOWER, UPPER, Curve
+from ..curves import COMMON, LOWER, UPPER
 from ..fitting.verdict import CORNER, STATUSES
 from ..kernels import Array
 from .maximum import Maximum
@@ -19,7 +19,7 @@ DEPENDENT = 2e-3  # a singular value below this, for spreads scaled to 1, is 0 b
 NO_CURVE = ("too few distinct x", "flat", "not converged")
 
 
-def judge(maximum: Maximum, profile: Profile, curve: Curve) -> tuple[str, np.ndarray]:
+def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
     """Return the status, and a mask of the coordinates that the data do not determine."""
     start, mean = maximum.start, maximum.mean
     panel, names = start.panel, np.array(start.names)
@@ -36,9 +36,7 @@ def judge(maximum: Maximum, profile: Profile, curve: Curve) -> tuple[str, np.nda
     # A standard error describes the likelihood only near its peak, so a plateau is judged by its profile.
     missing = [COMMON[plateau] for plateau in (LOWER, UPPER) if profile.is_open(plateau, LEVEL)]
     if missing:
-        # The center goes with a plateau. So does the rate, unless the curve's tail is a logistic one.
-        keeps_rate = len(missing) == 1 and curve.name.split()[-1] in ("logistic", "hill")
-        gone = [*missing, "center"] if keeps_rate else [*missing, "center", "rate"]
+        gone = [*missing, "center", "rate"] if profile.loses_rate(LEVEL) else [*missing, "center"]
         status = f"no {missing[0]} plateau" if len(missing) == 1 else "no plateau"
         return status, lost | np.isin(names, gone)
 
