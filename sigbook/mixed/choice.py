@@ -35,15 +35,18 @@ def choose(fit: Callable[[Variation], Maximum], variation: Variation) -> Maximum
     if not (variation.correlated and kept):
         return best
 
-    # 2. Let those that are left be correlated. A lone one has nothing to be correlated with.
+    # 2. Let those that are left be correlated, unless the data cannot support so much.
     if len(kept) > 1:
-        best = fit(variation.only(kept))
+        correlated = fit(variation.only(kept))
+        if best.optimum.converged and not correlated.optimum.converged:
+            return best
+        best = correlated
 
     # 3. A spread too slight to show alone may show by moving with the others, so each gets a second chance.
     for name in [name for name in variation.optional if name not in kept]:
         fuller = fit(variation.only([*best.variation.random, name]))
         added = len(fuller.optimum.point) - len(best.optimum.point)
-        if fuller.optimum.cost < best.optimum.cost - WORTH_A_NUMBER * added:
+        if fuller.optimum.converged and fuller.optimum.cost < best.optimum.cost - WORTH_A_NUMBER * added:
             best = fuller
     return best
 

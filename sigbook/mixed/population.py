@@ -1,6 +1,7 @@
 """One call from readings to the population of curves, the individuals and a verdict."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,10 @@ from .panel import Panel
 from .profile import Profile
 from .start import Variation, prepare
 from .verdict import judge
+
+# The search for what varies looks at no more individuals than this. A spread that so many do not show has
+# under a tenth of the variance that noise gives an individual's estimate, and adds under 5% to an error.
+MOST_SEARCHED = 500
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,22 @@ def estimate_population(
     readings: Readings, groups: Groups, labels: pd.Index, settings: Settings, variation: Variation
 ) -> MixedEstimate:
     """Settle what varies, maximise the likelihood and judge the result. Readings are sorted by individual."""
+    count = len(groups.sizes)
 
-    def fit(variation: Variation) -> Maximum:
-        """The best population in which just these parameters vary."""
-        return maximise(prepare(readings, groups, labels, settings, variation), variation)
+    def fit(which: np.ndarray, variation: Variation) -> Maximum:
+        """The best population for the individuals with these numbers, in which just these parameters vary."""
+        theirs = readings.rows(groups.repeat(np.isin(np.arange(count), which)))
+        start = prepare(theirs, Groups(groups.sizes[which]), labels[which], settings, variation)
+        return maximise(start, variation)
 
-    best = choose(fit, variation) if variation.optional else fit(variation)
+    # Search if need be. In a crowd a sample will do for that, and the model chosen is then fitted to all.
+    if not variation.optional:
+        best = fit(np.arange(count), variation)
+    elif count <= MOST_SEARCHED:
+        best = choose(partial(fit, np.arange(count)), variation)
+    else:
+        sample = np.sort(np.random.default_rng(0).choice(count, MOST_SEARCHED, replace=False))
+        best = fit(np.arange(count), choose(partial(fit, sample), variation).variation)
 
     # The intervals allow for a spread that the search may have missed. A shape is excepted, since a shared
     # one has a different coordinate from one that varies.
@@ -59,7 +74,7 @@ def estimate_population(
 
     # Maximum likelihood divides a variance among n individuals by n, where n − 1 would make it unbiased.
     # A model that the user chose keeps the plain errors, which other programs can confirm.
-    root, count = best.root, len(groups.sizes)
+    root = best.root
     if variation.optional:
         root = root * np.where(best.factor.any(axis=1), np.sqrt(count / (count - 1)), 1)[:, None]
     return MixedEstimate(
