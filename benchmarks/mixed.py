@@ -21,6 +21,7 @@ def simulated(count: int) -> dict[str, Callable[[], object]]:
     y, yes = upper * g + random.normal(0, 3, len(x)), random.random(len(x)) < g
     return {
         f"{count:,} curves, three random parameters": partial(sb.fit_mixed, x, y, who, random=ALL),
+        f"{count:,} curves, finding what varies": partial(sb.fit_mixed, x, y, who),
         f"{count:,} random intercepts": partial(sb.mixed_logistic_regression, x, yes, who),
     }
 
@@ -33,7 +34,12 @@ def timings() -> list[tuple[str, float]]:
         sb.mixed_logistic_regression, "period", "new_cases", "herd", trials="herd_size", data=herds
     )
     work = {
-        "Orange trees": partial(from_zero, "age_days", "circumference_mm", "tree", data=trees),
+        "Orange trees": partial(
+            from_zero, "age_days", "circumference_mm", "tree", data=trees, random="upper"
+        ),
+        "Orange trees, finding what varies": partial(
+            from_zero, "age_days", "circumference_mm", "tree", data=trees
+        ),
         "Soybeans, three random parameters": partial(
             from_zero, "time_days", "leaf_weight_g", "plot", data=plots, random=ALL
         ),

@@ -10,11 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .maximum import Maximum
-from .start import Variation
+from .maximum import Maximum, maximise
+from .start import Start, Variation
+from .verdict import individuals_are_flat, is_flat_when_pooled
 
 # A spread stays if the log-likelihood would fall by this much without it. That is half of what AIC asks,
-# and a quarter of what a test at 5% would. A parameter that does not vary passes about one time in eight.
+# and a quarter of what a test at 5% would. A parameter that does not vary passes up to one time in six.
 WORTH_KEEPING = 0.5
 
 # A spread that was dropped returns, with its correlations, if it gains this much for each number that it
@@ -22,8 +23,23 @@ WORTH_KEEPING = 0.5
 WORTH_A_NUMBER = 1.0
 
 
-def choose(fit: Callable[[Variation], Maximum], variation: Variation) -> Maximum:
-    """Drop the needless spreads among `variation.optional`, and return the best fit with the rest."""
+def choose(prepare: Callable[[Variation], Start], variation: Variation) -> Maximum:
+    """Drop the needless spreads among `variation.optional`, and return the best fit with the rest.
+
+    `prepare` gives the readings and a start, for any choice of what varies.
+    """
+
+    def fit(variation: Variation) -> Maximum:
+        """The best population in which just these parameters vary."""
+        return maximise(prepare(variation), variation)
+
+    # Flat data have no rate or center, and spreads in those would only chase the noise.
+    if is_flat_when_pooled(prepare(variation)):
+        told = set(variation.random) - set(variation.optional)
+        levels = fit(variation.only({"lower", "upper", *told}))
+        if individuals_are_flat(levels):
+            return levels
+
     # 1. Drop spreads, the weakest first. Without correlations each is one number, and can be judged alone.
     best = fit(replace(variation, correlated=False))
     while (name := _weakest(best)) is not None:

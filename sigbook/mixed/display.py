@@ -40,10 +40,9 @@ def what_varies(random: Sequence[str], optional: Sequence[str]) -> str:
     >>> what_varies(["upper", "center"], ["upper", "rate", "center"])
     'Found to vary between individuals: upper, center. No spread was seen in rate.'
     """
-    found = ", ".join(name for name in random if name in optional)
-    told = ", ".join(name for name in random if name not in optional)
+    found = ", ".join(name if name in optional else f"{name} (as given)" for name in random)
     shared = ", ".join(name for name in optional if name not in random)
-    line = f"Found to vary between individuals{f', besides {told}' if told else ''}: {found or 'nothing'}."
+    line = f"Found to vary between individuals: {found or 'nothing'}."
     return f"{line} No spread was seen in {shared}." if shared else line
 
 

@@ -13,14 +13,14 @@ from ..fitting.units import Units
 from ..kernels import Array
 from .choice import choose
 from .groups import Groups
-from .maximum import Maximum, maximise
+from .maximum import maximise
 from .panel import Panel
 from .profile import Profile
-from .start import Variation, prepare
+from .start import Start, Variation, prepare
 from .verdict import judge
 
-# The search for what varies looks at no more individuals than this. A spread that so many do not show has
-# under a tenth of the variance that noise gives an individual's estimate, and adds under 5% to an error.
+# The search for what varies looks at no more individuals than this. A spread that so many miss seldom has
+# a tenth of the variance that noise gives an individual's estimate, which would add 5% to an error.
 MOST_SEARCHED = 500
 
 
@@ -49,21 +49,22 @@ def estimate_population(
 ) -> MixedEstimate:
     """Settle what varies, maximise the likelihood and judge the result. Readings are sorted by individual."""
     count = len(groups.sizes)
+    everyone = np.arange(count)
 
-    def fit(which: np.ndarray, variation: Variation) -> Maximum:
-        """The best population for the individuals with these numbers, in which just these parameters vary."""
-        theirs = readings.rows(groups.repeat(np.isin(np.arange(count), which)))
-        start = prepare(theirs, Groups(groups.sizes[which]), labels[which], settings, variation)
-        return maximise(start, variation)
+    def start(which: np.ndarray, variation: Variation) -> Start:
+        """Prepare the readings of the individuals with these numbers."""
+        theirs = readings.rows(groups.repeat(np.isin(everyone, which)))
+        return prepare(theirs, Groups(groups.sizes[which]), labels[which], settings, variation)
 
     # Search if need be. In a crowd a sample will do for that, and the model chosen is then fitted to all.
     if not variation.optional:
-        best = fit(np.arange(count), variation)
+        best = maximise(start(everyone, variation), variation)
     elif count <= MOST_SEARCHED:
-        best = choose(partial(fit, np.arange(count)), variation)
+        best = choose(partial(start, everyone), variation)
     else:
         sample = np.sort(np.random.default_rng(0).choice(count, MOST_SEARCHED, replace=False))
-        best = fit(np.arange(count), choose(partial(fit, sample), variation).variation)
+        chosen = choose(partial(start, sample), variation).variation
+        best = maximise(start(everyone, chosen), chosen)
 
     # The intervals allow for a spread that the search may have missed. A shape is excepted, since a shared
     # one has a different coordinate from one that varies.

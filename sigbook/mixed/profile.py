@@ -122,7 +122,7 @@ class Profile:
 
     def _allowance(self, index: int, level: float) -> float:
         """A coordinate that varies is learnt from the individuals, and a shared one from the readings."""
-        individuals, varies = len(self.panel.groups.sizes), self.maximum.factor.any(axis=1)
+        individuals, varies = len(self.panel.groups.sizes), np.linalg.norm(self.maximum.factor, axis=1) > 0
         by_individuals = allowance(individuals, 1, level)
         # Each individual spends a reading on each parameter of its own.
         spare, shared = len(self.panel.y) - individuals * varies.sum(), int((~varies).sum())
@@ -157,10 +157,10 @@ class Profile:
         gap, outer_depth = np.inf, np.inf  # how far ahead an implausible refit lies, and its depth
 
         for _ in range(MOST_STEPS):
-            # 1. Stop if there is nowhere further to go.
+            # 1. Stop if there is nowhere further to go, or the last refit gave no guide to a step.
             if has_floor and inside.place[index] <= 0:
                 return 0.0
-            if self._is_unbounded(inside, index, side):
+            if not step > 0 or self._is_unbounded(inside, index, side):
                 break
 
             # 2. Step ahead and refit.
@@ -178,6 +178,8 @@ class Profile:
                 heading = (trial.place - inside.place) / (side * step)
                 inside, depth, gap = trial, new_depth, gap - step if step < gap else np.inf
             elif step <= CLOSE * abs(inside.place[index] - origin):
+                if np.isinf(trial.cost):  # it is the arithmetic that has given out, which rules out nothing
+                    break
                 return float(np.sinh(trial.place[index]))
             else:
                 gap, outer_depth = step, new_depth
@@ -204,9 +206,10 @@ class Profile:
         """Is this plausible refit so far out that the end may be taken to be infinite?"""
         parameter = self.panel.space.free[index]
         if parameter != (UPPER if side > 0 else LOWER):
-            span = np.array([self._best.place[index], refit.place[index]])
-            # An exponential coordinate is a logarithm already.
-            return bool(np.ptp(np.sinh(span) if self.panel.space.exponential[index] else span) > FARTHEST)
+            origin, here = side * self._best.place[index], side * refit.place[index]
+            if self.panel.space.exponential[index]:  # the coordinate is a logarithm already
+                origin, here = np.sinh(origin), np.sinh(here)
+            return bool(here > max(origin, 0) + FARTHEST)  # the way back from far off does not count
 
         # A plateau that is moving outwards must be out of sight of every individual.
         g = self.panel.progress(refit.population.modes(np.sinh(refit.place)).points)

@@ -5,10 +5,9 @@ from scipy.special import fdtrc
 
 from ..curves import COMMON, LOWER, UPPER
 from ..fitting.verdict import CORNER, STATUSES
-from ..kernels import Array
 from .maximum import Maximum
-from .panel import Panel
 from .profile import Profile
+from .start import Start
 
 LEVEL = 0.95  # of the intervals that are displayed, and by which a plateau is judged to be in sight
 VAGUE = 30  # a standard error this many times the data's range says that nothing is known
@@ -26,7 +25,7 @@ def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
     everything = np.ones(len(names), bool)
     if len(np.unique(panel.t)) < len(names):
         return "too few distinct x", everything
-    if STATUSES[start.pooled.verdict.status[0]] == "flat" and _individuals_are_flat(panel, maximum.points):
+    if is_flat_when_pooled(start) and individuals_are_flat(maximum):
         return "flat", everything
 
     # A rate is naturally large for a steep curve, so its error is measured against its own size too.
@@ -50,8 +49,14 @@ def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
     return _edge(maximum), lost
 
 
-def _individuals_are_flat(panel: Panel, points: Array) -> bool:
+def is_flat_when_pooled(start: Start) -> bool:
+    """Does one curve through all the readings show no rise or fall?"""
+    return STATUSES[start.pooled.verdict.status[0]] == "flat"
+
+
+def individuals_are_flat(maximum: Maximum) -> bool:
     """An F test of the curves against a level line for each individual."""
+    panel, points = maximum.start.panel, maximum.points
     groups, y, weights = panel.groups, panel.y, panel.weights
     level = weights @ (y - groups.repeat(groups.total(weights * y) / groups.total(weights))) ** 2
     curved = weights @ (y - panel.expected(points)[0]) ** 2
