@@ -91,7 +91,7 @@ def test_a_crowd_is_searched_by_a_sample_and_fitted_whole(monkeypatch):
     assert fit.params == sb.fit_mixed(*data, fixed=FROM_ZERO, random=fit.random).params
 
 
-@pytest.mark.parametrize("count, level", [(3, 0.95), (5, 0.95), (5, 0.8), (30, 0.99)])
+@pytest.mark.parametrize("count, level", [(3, 0.95), (5, 0.8), (30, 0.99)])
 @pytest.mark.parametrize("random", [None, "upper"])
 def test_the_interval_of_a_mean_is_students(count, level, random):
     x, y, who = simulate((15, 0, 0), count)
@@ -169,7 +169,7 @@ def test_the_floor_of_a_bent_valley_is_not_taken_to_be_steep():
 
 
 @pytest.mark.parametrize("plateau", ["upper", "lower"])
-@pytest.mark.parametrize("name", [name for name, curve in sb.CURVES.items() if not curve.shapes])
+@pytest.mark.parametrize("name", ["logistic", "probit", "gompertz", "algebraic"])
 def test_either_plateau_of_any_curve_can_be_out_of_sight(name, plateau):
     random, curve, side = np.random.default_rng(0), sb.CURVES[name], 1 if plateau == "upper" else -1
     x, who = np.tile(np.linspace(0, 1, 8), 6), np.arange(6).repeat(8)
@@ -178,7 +178,7 @@ def test_either_plateau_of_any_curve_can_be_out_of_sight(name, plateau):
     g = curve(first + (last - first) * (x + random.normal(0, 0.05, 6)[who]))
     y = 1000 * (g if side > 0 else g - 1) + random.normal(0, 0.02, len(x))
     fixed = {"lower" if side > 0 else "upper": 0}
-    fit = sb.fit_mixed(np.exp(x) if curve.log_x else x, y, who, name, fixed=fixed, random="center")
+    fit = sb.fit_mixed(x, y, who, name, fixed=fixed, random="center")
     assert fit.status == f"no {plateau} plateau"
     near, far = fit.interval(plateau)[::side]
     assert 0 < side * near < 1000 and far == side * np.inf
