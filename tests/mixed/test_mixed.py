@@ -12,7 +12,7 @@ from pytest import approx
 from scipy import integrate, stats
 
 import sigbook as sb
-from sigbook.mixed import population as estimate
+from sigbook.mixed import maximum as estimate
 from sigbook.mixed.groups import Groups
 from sigbook.mixed.intercepts import Intercepts
 
@@ -276,14 +276,14 @@ def test_a_variance_of_zero_is_reported_and_gives_the_pooled_fit():
         (
             X,
             (10 + OWN) * (X > 4) - 0.1 * np.tile([1, 0, 1, 0, 2, -2, 0, 1, 0, 1], 8),
-            {},
+            {"random": "upper"},
             "undetermined",
             "rate",
         ),
         (
             X,
             (10 + OWN) * np.exp(np.minimum(X - 5, 0) / 2) + 0.02 * NOISE,
-            {"curve": "richards"},
+            {"curve": "richards", "random": "upper"},
             "sharp corner",
             "shape",
         ),
@@ -315,8 +315,10 @@ def test_exact_data():
         ({"groups": [None] * 35}, "Too few points"),
         ({"random": ["height"]}, "Unknown parameter 'height' in random"),
         ({"random": []}, "must name a parameter"),
-        ({"fixed": {"upper": 200}}, "upper is fixed"),
-        ({"lognormal": ["rate"]}, "in random too"),
+        ({"fixed": {"upper": 200}, "random": "upper"}, "upper is fixed"),
+        ({"lognormal": ["rate"], "random": "upper"}, "in random too"),
+        ({"lognormal": "upper", "fixed": {"upper": 200}}, "upper is fixed"),
+        ({"fixed": {"lower": 0, "upper": 200, "rate": 1, "center": 700}}, "Every parameter is fixed"),
         ({"random": "center", "lognormal": "center"}, "log axis"),
         ({"y": -GIRTH, "lognormal": "upper", "fixed": {"lower": -300}}, "must be positive"),
         ({"y": GIRTH * np.inf}, "infinite"),
