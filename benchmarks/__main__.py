@@ -5,7 +5,7 @@ from itertools import chain
 
 import pandas as pd
 
-from . import accuracy, activations, coverage, fitting, mixed, others, regression
+from . import accuracy, activations, coverage, fitting, mixed, mixed_coverage, others, regression
 
 
 def read_screen(path):
@@ -65,6 +65,11 @@ def show_coverage(screen):
     )
 
 
+def show_mixed_coverage(screen):
+    header = ["Study", "upper", "rate", "center", "Not ok", "Width"]
+    show(header, ([name, *map(share, shares), width(size)] for name, *shares, size in mixed_coverage.rows()))
+
+
 PARTS = {
     "fitting": lambda screen: race(fitting.rows(screen)),
     "activations": lambda screen: race(activations.rows()),
@@ -72,6 +77,7 @@ PARTS = {
     "times": show_times,
     "accuracy": show_accuracy,
     "coverage": show_coverage,
+    "mixed": show_mixed_coverage,
 }
 
 if __name__ == "__main__":

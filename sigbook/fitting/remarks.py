@@ -11,6 +11,8 @@ from .estimate import Estimate
 from .scatter import EVEN, FALLS, GROWS, PEAKS
 from .subjects import Subjects
 from .trend import VERY_FEW_DF
+from .turning import Turn
+from .units import Units
 from .verdict import NOT_S_SHAPED, STEP
 
 # In scaled units y is about 1, and what is smaller than this is taken for rounding error: the residuals of
@@ -51,6 +53,15 @@ def on_controls(plateau: int) -> str:
     """Why this plateau is not the 0 or 1 that a chance usually has."""
     name, share, usual = ("lower", "Some", 0) if plateau == LOWER else ("upper", "Not all", 1)
     return f"{share} of the controls responded, so `{name}` is estimated and not held at {usual}."
+
+
+def on_turn(turn: Turn, units: Units) -> str:
+    """What the readings do at their turn, and at what x. Of several groups, the first that turns speaks."""
+    first = (turn.direction != 0).argmax()
+    place = number(units.as_x(float(units.unscaled("center", turn.t[first]))))
+    if turn.direction[first] > 0:
+        return f"rise to a peak near x = {place} and then fall"
+    return f"fall to a trough near x = {place} and then rise"
 
 
 def on_scatter(estimate: Estimate) -> np.ndarray:

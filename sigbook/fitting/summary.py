@@ -9,7 +9,7 @@ import pandas as pd
 from ..notes import Note, Place
 from ..report import Report, explain, number
 from .estimate import Estimate
-from .remarks import EXACT, is_exact, on_controls, on_errors
+from .remarks import EXACT, is_exact, on_controls, on_errors, on_turn
 from .verdict import STATUSES
 
 # A fitted step is steep but smooth, so it moves a little everywhere. It is said to jump only between
@@ -148,7 +148,7 @@ def _explanation(status: str, estimate: Estimate, undetermined: Sequence[str]) -
         free=estimate.free.sum(),
         level=number(float(estimate.pooled.units.unscaled("lower", estimate.mean).mean())),
         jump=_place_of_jump(estimate) if status == "step" else "",
-        turn=_place_of_turn(estimate) if status == "not S-shaped" else "",
+        turn=on_turn(estimate.turn, estimate.pooled.units) if estimate.turn else "",
         and_intervals=", and the intervals say what they rule out",
         towards_upper="larger" if rising else "smaller",
         towards_lower="smaller" if rising else "larger",
@@ -168,17 +168,6 @@ def _place_of_jump(estimate: Estimate) -> str:
         shared_digits = int(np.log10(abs(after) / (after - before) + 1))
         digits = max(digits, shared_digits + 2)
     return f"between x = {number(before, digits)} and {number(after, digits)}"
-
-
-def _place_of_turn(estimate: Estimate) -> str:
-    """Say which way the readings turn, and at what x."""
-    turn, units, t = estimate.turn, estimate.pooled.units, estimate.problem.t[:, 0]
-    assert turn is not None
-    first = np.flatnonzero(turn.direction)[0]  # of several groups
-    place = number(units.as_x(float(units.unscaled("center", t[abs(t - turn.t[first]).argmin()]))))
-    if turn.direction[first] > 0:
-        return f"rise to a peak near x = {place} and then fall"
-    return f"fall to a trough near x = {place} and then rise"
 
 
 def _notes_on_rows(counts: Counts) -> Iterator[str]:

@@ -53,6 +53,8 @@ def find_turn(pooled: Pooled, problem: CurveProblem) -> Turn:
         usual_weight = their_weights.sum(0) / (their_weights > 0).sum(0)
         is_clear = size[which] > CLEAR * np.sqrt(2 * variance / usual_weight)
         direction[which[is_clear]], place[which[is_clear]] = sign, t[peak, which][is_clear]
+    if direction.any() and len(t) < len(problem.t):  # from the middle of a bin to the nearest reading
+        place = problem.t[abs(problem.t - place).argmin(0), 0]
     return Turn(direction, place)
 
 

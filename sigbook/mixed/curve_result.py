@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..fitting import plots
 from ..fitting.estimate import Settings
 from ..fitting.readings import Readings
+from ..fitting.remarks import on_turn
 from ..fitting.results import plain
 from ..kernels import Array
 from ..report import Report, Reported, number
@@ -215,7 +216,7 @@ class MixedFit(Reported):
                 f"Fitted to the increments, which scatter by {self.noise:.0%} beyond Poisson counts."
             )
             if revised := self.n - len(self._found.panel.y):
-                notes.append(f"Totals passed over because a later one is lower: {revised}.")
+                notes.append(f"Totals passed over, so that the rest never fall: {revised}.")
         else:
             notes.append(f"Readings scatter about their individual's curve by {number(self.noise, 3)}.")
         pairs = [(*pair, self.correlation.loc[pair]) for pair in combinations(self.spread, 2)]
@@ -234,6 +235,7 @@ class MixedFit(Reported):
         return {
             "distinct": len(np.unique(x)),
             "free": len(self._found.mean),
+            "turn": on_turn(self._found.turn, self._units),
             "level": number(float(y.mean())),
             "and_intervals": ", and the intervals say what they rule out",
             "towards_upper": "larger" if last > first else "smaller",

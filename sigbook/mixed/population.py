@@ -9,6 +9,7 @@ import pandas as pd
 from ..curves import COMMON
 from ..fitting.estimate import Settings
 from ..fitting.readings import Readings
+from ..fitting.turning import Turn
 from ..fitting.units import Units
 from ..kernels import Array
 from .choice import choose
@@ -17,7 +18,7 @@ from .maximum import maximise
 from .panel import Panel
 from .profile import Profile
 from .start import Start, Variation, prepare
-from .verdict import judge
+from .verdict import common_turn, judge
 
 # The search for what varies looks at no more individuals than this. A spread that so many miss seldom has
 # a tenth of the variance that noise gives an individual's estimate, which would add 5% to an error.
@@ -41,6 +42,7 @@ class MixedEstimate:
     size: int  # the number of parameters estimated
     status: str
     lost: np.ndarray  # the coordinates that the data do not determine
+    turn: Turn
     profile: Profile
 
 
@@ -92,5 +94,6 @@ def estimate_population(
         size=len(best.optimum.point),
         status=status,
         lost=lost,
+        turn=common_turn(best),
         profile=profile,
     )

@@ -76,7 +76,7 @@ def prepare(
     free = np.flatnonzero(box[0] < box[1])
     free_names = [names[index] for index in free]
     moderate = _moderate(readings, settings, units, [name for name in by_factors if name in free_names])
-    pooled = estimate(readings, Settings(curve, moderate, independent=True), 1e-10)
+    pooled = estimate(readings.taken_as_named(), Settings(curve, moderate, independent=True), 1e-10)
     values = [
         pooled.pooled.units.unscaled(*pair).item() for pair in zip(names, pooled.best.params, strict=True)
     ]

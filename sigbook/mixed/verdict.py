@@ -1,9 +1,16 @@
 """Do the data determine the population's curve? If not, what happened, and what still means something?"""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import fdtrc
 
 from ..curves import COMMON, LOWER, UPPER
+from ..fitting.curve_problem import CurveProblem
+from ..fitting.noise import Noise
+from ..fitting.readings import Readings, pool
+from ..fitting.turning import Turn, find_turn
+from ..fitting.units import Units
 from ..fitting.verdict import CORNER, STATUSES
 from .maximum import Maximum
 from .profile import Profile
@@ -15,7 +22,7 @@ FLAT_CHANCE = 0.01  # curves must beat level lines by more than chance would thi
 DEPENDENT = 2e-3  # a singular value below this, for spreads scaled to 1, is 0 but for the search's error
 
 # With these statuses there is no best curve from which an interval could be measured.
-NO_CURVE = ("too few distinct x", "flat", "not converged")
+NO_CURVE = ("too few distinct x", "flat", "not S-shaped", "not converged")
 
 
 def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
@@ -25,6 +32,8 @@ def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
     everything = np.ones(len(names), bool)
     if len(np.unique(panel.t)) < len(names):
         return "too few distinct x", everything
+    if common_turn(maximum).direction.any():
+        return "not S-shaped", everything
     if is_flat_when_pooled(start) and individuals_are_flat(maximum):
         return "flat", everything
 
@@ -47,6 +56,23 @@ def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
     if not maximum.optimum.converged:
         return "not converged", everything
     return _edge(maximum), lost
+
+
+def common_turn(maximum: Maximum) -> Turn:
+    """Do the individuals rise and then fall, or the reverse? Running totals cannot.
+
+    Each reading is moved from its individual's curve to the typical one. Otherwise the mean would fall
+    whenever the largest individuals left the study.
+    """
+    panel = maximum.start.panel
+    if panel.increments:
+        return Turn(np.zeros(1, int), np.zeros(1))
+    typical = panel.expected(np.broadcast_to(maximum.mean, maximum.points.shape))[0]
+    y = panel.y - panel.expected(maximum.points)[0] + typical
+    pooled = pool(Readings(panel.t, y[:, None], panel.weights[:, None], Noise()), Units())
+    problem = replace(maximum.start.pooled.problem, t=pooled.t, y=pooled.y, weights=pooled.weights)
+    assert isinstance(problem, CurveProblem)
+    return find_turn(pooled, problem)
 
 
 def is_flat_when_pooled(start: Start) -> bool:

@@ -92,7 +92,7 @@ def test_a_curve_that_rises_within_one_bin_is_found():
 
 @needs(rivals, NEAR_STEP_CHANGES=(2.0,))
 def test_a_curve_that_rises_over_several_points_near_the_best_step_is_found():
-    assert_finds_the_least(even, 30, 357, "poisson")
+    assert_finds_the_least(even, 30, 2904, "poisson")
 
 
 @needs(rivals, STEP_ITERATIONS=0)

@@ -168,7 +168,7 @@ def test_the_bins_keep_the_detail_that_decides_between_valleys():
 
 @needs(starts, SHARE_OF_COST=0.02)
 def test_the_second_best_trial_can_win_on_noisy_data():
-    assert_finds_the_least(even, 10, 1508, "poisson")
+    assert_finds_the_least(even, 10, 556, "poisson")
 
 
 @needs(starts, SHARE_OF_SPREAD=0)
@@ -188,7 +188,7 @@ def test_a_minimum_just_short_of_the_steepest_levels_is_found():
 
 @needs(sb.fitting.problem, PULL_TO_MEAN=0)
 def test_counts_of_zero_do_not_take_over_the_grid():
-    assert_finds_the_least(even, 10, 1671, "poisson")
+    assert_finds_the_least(even, 10, 4126, "poisson")
 
 
 @needs(sb.fitting.problem, PULL_TO_MEAN=1)

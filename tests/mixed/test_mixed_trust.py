@@ -191,3 +191,15 @@ def test_a_shared_ceiling_of_large_counts_is_in_sight():
     fit = sb.fit_mixed(np.tile(t, 6), totals, np.arange(6).repeat(20), cumulative=True, random="center")
     low, high = fit.interval("upper", 0.999)
     assert fit.status == "ok" and 0.99e5 < low < 1e5 < high < 1.01e5
+
+
+def test_individuals_that_die_back_are_not_s_shaped_but_those_that_leave_early_are():
+    random, t = np.random.default_rng(0), np.arange(13.0)
+    x, who = np.tile(t, 6), np.repeat(range(6), 13)
+    grown = np.repeat([60, 70, 80, 120, 140, 160], 13) * sb.sigmoid(x - 4) + random.normal(0, 2, len(x))
+    options = {"fixed": {"lower": 0}, "random": ["upper"]}
+    dying = sb.fit_mixed(x, grown * np.exp(-0.15 * (x - 7).clip(0)), who, **options)
+    assert dying.status == "not S-shaped" and "peak near x = 7" in repr(dying)
+    assert not np.isfinite([dying.params["rate"], *dying.interval("rate")]).any()
+    stays = (who < 3) | (x < 9)
+    assert sb.fit_mixed(x[stays], grown[stays], who[stays], **options).status == "ok"
