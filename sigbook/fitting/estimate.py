@@ -5,7 +5,7 @@ measures its errors. Shapes are given for n distinct x, P parameters and B probl
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -172,6 +172,9 @@ def estimate(readings: Readings, settings: Settings, tolerance: float) -> Estima
     free = settings.box[0] < settings.box[1]
     verdict = judge(problem, best, jacobian[UPPER], free[:, None], loose)
 
+    if problem.constraints:
+        problem = _with_noisy_first_total(problem, mean[0] - verdict.values[LOWER])
+
     # Measure the errors. They may yet show that parameters trade off, or that the rise is only noise.
     errors = measure_errors(
         pooled, problem, best.cost, mean, jacobian, verdict.needed, int(free.sum()), settings.independent
@@ -183,6 +186,18 @@ def estimate(readings: Readings, settings: Settings, tolerance: float) -> Estima
         result.turn = find_turn(pooled, problem)
         result.overrule(result.turn.direction != 0, NOT_S_SHAPED)
     return result
+
+
+def _with_noisy_first_total(problem: CurveProblem, count: Array) -> CurveProblem:
+    """Give the first running total the weight of the `count` that the curve has added by then.
+
+    The best curve passes through that total whatever its weight, since `lower` is free. But the count is
+    as uncertain as any other, and so are the plateaus that are measured from it.
+    """
+    weights = problem.weights.copy()
+    if 1 / weights[0] < count < np.inf:
+        weights[0] = 1 / count
+    return replace(problem, weights=weights)
 
 
 def measure_errors(

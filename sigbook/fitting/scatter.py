@@ -100,8 +100,9 @@ class Scatter:
         """The factor that matches each account to the size of the residuals, and its degrees of freedom.
 
         Were each square divided by its variance, a wrong guess at the quiet points would spoil the factor.
-        Were none, it would rest on the two or three noisiest. We divide by the root of the variance.
-        Replicates that share an error say nothing of its size, and then only the means count.
+        Were none, it would rest on the two or three noisiest. So we divide by the root of the variance.
+        Replicates that share an error say nothing of its size. Then only the means count, and they are so
+        few that each must count in full.
         """
         residuals, of_means = self.residuals, self._of_means
         leverage = residuals.weights * (residuals.basis() ** 2).sum(0)
@@ -109,10 +110,12 @@ class Scatter:
         is_pooled = (self.accounts.share == 0)[:, None, None]
         counts = room + is_pooled * np.maximum(residuals.sizes - 1, 0)
         squares = residuals.weights * residuals.miss**2 + is_pooled * residuals.scatter
-        root = np.sqrt(of_means)
-        expected = (counts * root).sum(1) + TINY
+        divisor = np.where(is_pooled, np.sqrt(of_means), of_means)
+        sizes = of_means / divisor
+        expected = (counts * sizes).sum(1) + TINY
         # Satterthwaite's formula: a sum of unequal squares is worth fewer equal ones.
-        return (squares / root).sum(1) / expected, np.maximum(expected**2 / (counts * of_means).sum(1), 1)
+        df = expected**2 / (counts * sizes**2).sum(1)
+        return (squares / divisor).sum(1) / expected, np.maximum(df, 1)
 
     def variances(self) -> Array:
         """The variance of each mean times its weight, under each account: (K, n, B)."""

@@ -256,7 +256,7 @@ def allow_for_overdispersion(errors: Errors, problem: Problem, mean: Array, jaco
 
     `mean` (n, 1) is the fitted increments, and `jacobian` (P, n, 1) their derivatives.
     """
-    rows = slice(len(problem.constraints), None)  # a first total that only anchors the curve has no noise
+    rows = slice(len(problem.constraints), None)  # a first total that only anchors the curve has no residual
     y, mu, gradient = problem.y[rows, 0], problem.noise.inside(mean[rows, 0]), jacobian[:, rows, 0]
     if errors.df[0] <= 0 or not y.any():
         return
@@ -274,6 +274,9 @@ def allow_for_overdispersion(errors: Errors, problem: Problem, mean: Array, jaco
     # 3. Each parameter is a sum of influence·increment, and the increments are independent.
     errors.covariance = ((influence * variance) @ influence.T)[:, :, None]
     errors.dispersion = errors.inflation = np.array([variance.sum() / mu.sum()])
+    for row in problem.constraints:  # the first total is taken to be as noisy, for its size, as the rest
+        pull = errors.unit_covariance[:, :, 0] @ jacobian[:, row, 0]
+        errors.covariance += np.outer(pull, pull)[:, :, None] * problem.weights[row] * errors.dispersion
 
     # 4. Count the degrees of freedom. An increment that is nearly always 0 says little of the variance.
     informative = (room * variance / (variance + one_count**2 / 2)).sum()
