@@ -143,7 +143,8 @@ class Table:
         self.remark(which[learnt != ""], learnt[learnt != ""])
         self.remark(which[errors.are_totals], remarks.TOTALS)
         correlated = (errors.correlation > 0) & ~errors.are_totals
-        self.remark(which[correlated], "Residuals are correlated: errors are widened or withheld.")
+        self.remark(which[correlated & ~errors.is_withheld], "Residuals are correlated: errors are widened.")
+        self.remark(which[correlated & errors.is_withheld], "Residuals are correlated: errors are withheld.")
 
     def remark(self, which: np.ndarray, sentence: str | np.ndarray) -> None:
         """Add a sentence, or one for each, to the notes on the curves numbered `which`."""

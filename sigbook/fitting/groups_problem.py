@@ -7,6 +7,7 @@ The work grows as the number of groups, and a group with no best curve cannot ho
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -62,6 +63,10 @@ class GroupsProblem(ModelProblem):
         jacobian[slots, np.arange(len(t))] = own_jacobian
         return mean, jacobian
 
+    def with_points(self, y: Array, weights: Array) -> Self:
+        apart = side_by_side(self.apart, self.t, y, weights, self.members[:, 0])
+        return replace(self, y=y, weights=weights, apart=apart)
+
     def for_the_solver(self) -> np.ndarray:
         """The common parameters, and any that a profile's demand ties together."""
         common = self.layout.common[self.layout.owners]
@@ -97,6 +102,16 @@ class GroupsProblem(ModelProblem):
         curvature = curvature.reshape(len(slots), *slots.shape, count)
         curvature = np.einsum("kjgb,jgl->klb", np.einsum("igk,ijgb->kjgb", belongs, curvature), belongs)
         return Local(cost.reshape(-1, count).sum(0), gradient, curvature, params)
+
+
+def side_by_side(
+    pattern: CurveProblem, t: Array, y: Array, weights: Array, members: np.ndarray
+) -> CurveProblem:
+    """Groups whose points lie end to end, as a column each. A short one repeats its last, with no weight."""
+    sizes = np.bincount(members)
+    rank = np.arange(sizes.max())[:, None]
+    rows = sizes.cumsum() - sizes + np.minimum(rank, sizes - 1)
+    return replace(pattern, t=t[rows, 0], y=y[rows, 0], weights=np.where(rank < sizes, weights[rows, 0], 0))
 
 
 def _eliminate(curvature: Array, which: np.ndarray) -> Array:

@@ -81,8 +81,8 @@ class GroupsFit(Result):
     @quietly
     def ratio_interval(self, group: Any, reference: Any, level: float = 0.95) -> tuple[float, float]:
         """(low, high) for `ratio`."""
-        both = parts(self._estimate, [self._number(group), self._number(reference)])
-        ends = Profile(self._estimate, level, both).ends(self._log_ratio(group, reference))
+        both = parts(self._to_profile, [self._number(group), self._number(reference)])
+        ends = Profile(self._to_profile, level, both).ends(self._log_ratio(group, reference))
         low, high = self._as_ratio(ends[:, 0]).tolist()
         return low, high
 
@@ -103,6 +103,7 @@ class GroupsFit(Result):
         return self.groups.index(group)
 
     @cached_property
+    @quietly
     def _curves(self) -> list["GroupCurve"]:
         return [GroupCurve(self, number) for number in range(len(self.groups))]
 
@@ -163,7 +164,8 @@ class GroupCurve(CurveFit):
         rows, source = joint._members == number, joint._source
         source = replace(source, readings=source.readings.rows(rows), wild=source.wild[rows])
         super().__init__(one_group(joint._estimate, number), joint._settings, source)
-        self._whole, self._number, self.slots = joint._estimate, number, joint._layout.slots[:, number]
+        self._whole, self._number, self.slots = joint._to_profile, number, joint._layout.slots[:, number]
+        self._to_profile = one_group(self._whole, number)
         self._is_alone = not (joint._layout.common & self._estimate.free).any()
 
     def _ends(self, quantity: Quantity, level: float, readings: float = np.inf) -> Array:

@@ -83,6 +83,10 @@ class Problem:
         """A stand-in for the curve (n, B), from which to take weights before any curve is known."""
         return (1 - PULL_TO_MEAN) * self.y + PULL_TO_MEAN * self.y.mean(axis=0)
 
+    def with_points(self, y: Array, weights: Array) -> Self:
+        """The same problem with other readings and weights, at the same t."""
+        return replace(self, y=y, weights=weights)
+
     def precision(self, mean: Array) -> Array:
         """The weight of each point in least squares, were this the true curve."""
         if self.noise.is_constant:

@@ -20,6 +20,7 @@ from .intervals import Profile
 from .naming import Question, question
 from .quantities import Height, Parameters, Quantity
 from .readings import Readings, out_of_line
+from .reweighting import reweighted
 from .verdict import STATUSES
 
 if TYPE_CHECKING:
@@ -125,9 +126,13 @@ class Result(Reported):
         pairs = ((index, *known.get(index, found.box[:, index])) for index in indices)
         return [(self._written(index, low), self._written(index, high)) for index, low, high in pairs]
 
+    @cached_property
+    def _to_profile(self) -> Estimate:
+        return reweighted(self._estimate)
+
     def _ends(self, quantity: Quantity, level: float, readings: float = np.inf) -> Array:
         """The low and the high ends of a quantity's intervals, in scaled units."""
-        profile = Profile(self._estimate, level)
+        profile = Profile(self._to_profile, level)
         return in_batches(lambda some: profile.ends(some, readings), quantity)
 
     def _as_x(self, t: Array) -> Any:

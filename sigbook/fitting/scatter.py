@@ -32,6 +32,10 @@ SHARES = (1.5, 12.0)
 CHANCE_OF_EVEN, CHANCE_OF_INDEPENDENT = 0.85, 0.3
 PLAIN_STANDS = 0.93  # the plain account stands if the data leave it this share of its chance
 
+# The average over the accounts already leans towards the larger variances. So however much they disagree,
+# that doubt is taken to be no worse than that of a variance with so many degrees of freedom.
+LEAST_DF_OF_DOUBT = 10
+
 FEWEST_DF = 3  # with less, every account is nearly as likely as any other
 MOST_POINTS = 2000  # of longer data an even sample is enough to choose among the accounts
 
@@ -136,7 +140,7 @@ class Scatter:
             return 1 / inverse
         average = (self.chance * variances).sum(0)
         disagreement = (self.chance * np.nan_to_num(variances / average - 1) ** 2).sum(0)
-        return 1 / (inverse + np.log1p(disagreement) / 2)
+        return 1 / (inverse + np.minimum(disagreement / 2, 1 / LEAST_DF_OF_DOUBT))
 
     def of_reading(self, mean: Array) -> tuple[Array, Array]:
         """A new reading's own variance at a weight of 1, and the variance that its replicates share.

@@ -8,7 +8,7 @@ from ..curves import CENTER, PLATEAUS, RATE
 from ..kernels import Array
 from .curve_problem import CurveProblem
 from .estimate import Estimate, Settings, curve_problem
-from .groups_problem import GroupsProblem, Layout
+from .groups_problem import GroupsProblem, Layout, side_by_side
 from .model_problem import estimate_model
 from .readings import Pooled, Readings
 from .refits import Part
@@ -96,13 +96,6 @@ def _joined(pooled: Pooled, apart: CurveProblem, layout: Layout) -> tuple[Pooled
     pooled = replace(pooled, t=t, y=y, weights=weights, count=count, scatter=scatter, within=within)
     pooled = replace(pooled, sizes=pooled.sizes[point, group, None])
 
-    # Side by side, a short group repeats its last point, with no weight.
-    sizes = np.bincount(group)
-    rank = np.arange(sizes.max())[:, None]
-    rows = sizes.cumsum() - sizes + np.minimum(rank, sizes - 1)
-    side_by_side = replace(
-        apart, t=t[rows, 0], y=y[rows, 0], weights=np.where(rank < sizes, weights[rows, 0], 0)
-    )
     return pooled, GroupsProblem(
         t=t,
         y=y,
@@ -112,7 +105,7 @@ def _joined(pooled: Pooled, apart: CurveProblem, layout: Layout) -> tuple[Pooled
         high=apart.high[layout.owners],
         layout=layout,
         members=group[:, None],
-        apart=side_by_side,
+        apart=side_by_side(apart, t, y, weights, group),
     )
 
 

@@ -10,7 +10,7 @@ from ..notes import Note, Place
 from ..report import Report, explain, number
 from .estimate import Estimate
 from .remarks import EXACT, is_exact, on_controls, on_errors, on_turn
-from .verdict import STATUSES
+from .verdict import FLAT, STATUSES
 
 # A fitted step is steep but smooth, so it moves a little everywhere. It is said to jump only between
 # points where it moves by more than this share of its height.
@@ -182,7 +182,8 @@ def _notes_on_rows(counts: Counts) -> Iterator[str]:
 
 def _notes_on_counts(estimate: Estimate, counts: Counts) -> Iterator[str]:
     """Sentences on running totals, and on counts that vary more than counts should."""
-    yield from map(on_controls, counts.freed)
+    if estimate.verdict.status[0] != FLAT:
+        yield from map(on_controls, counts.freed)
     errors, problem = estimate.errors, estimate.problem
     excess = number(float((errors.dispersion * estimate.cost_unit).item()), ERROR_DIGITS)
     if problem.totals:
