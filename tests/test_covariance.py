@@ -71,7 +71,7 @@ def test_a_regression_has_the_inverse_of_its_information(classes):
 def test_individuals_that_are_alike_have_the_correlations_of_one_curve(rate, lognormal):
     y = logistic(X, 5, 100, rate, 12) + np.tile(NOISE[:10], 8)
     mixed = sb.fit_mixed(X, y, WHO, random=["upper", "rate"], lognormal=lognormal)
-    plain = sb.fit(X, y, independent=True)
+    plain = sb.fit(X, y, independent=True, noise="constant")
     tables = [
         fit.covariance.to_numpy() / np.outer(*[list(fit.stderr.values())] * 2) for fit in (mixed, plain)
     ]

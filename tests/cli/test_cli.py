@@ -236,4 +236,8 @@ def test_one_note_speaks_for_many_curves_and_names_the_flag(run, saved):
     random, x = np.random.default_rng(0), np.arange(60)
     totals = {name: random.poisson(400 * sb.sigmoid_derivative((x - 30) / 6)).cumsum() for name in "ab"}
     text = str(run("fit", saved(pd.DataFrame({"x": x} | totals)), "--x", "x"))
-    assert text.count("residuals are correlated, so") == text.count("fit it with --cumulative.") == 1
+    assert (
+        text.count("errors add up as those of a running total")
+        == text.count("fit it with --cumulative.")
+        == 1
+    )

@@ -13,12 +13,12 @@ from benchmarks import generated
 from sigbook.fitting import batches
 
 
-def peak_memory(count, points, curve="logistic"):
+def peak_memory(count, points, curve="logistic", noise=None):
     x, rows = generated.clean(count, points, curve)
     sb.fit_many(x, rows[:1], curve)  # compiles the curve
     tracemalloc.start()
     try:
-        sb.fit_many(x, rows, curve)
+        sb.fit_many(x, rows, curve, noise=noise)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -34,6 +34,8 @@ def test_a_shape_parameter_takes_little_more_memory():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "BATCH", 4000)
         assert peak_memory(200, 20, "richards") < 1.8 * peak_memory(200, 20)
+        searching = [peak_memory(200, 20, curve, "constant") for curve in ("richards", "logistic")]
+        assert searching[0] < 1.8 * searching[1]
 
 
 @needs(batches, TOLERANCE=1e-8)

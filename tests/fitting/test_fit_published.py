@@ -29,7 +29,7 @@ def converted(fit, convert):
 )
 def test_nist_to_seven_digits(name, curve, convert):
     certified = read("nist_certified.json")[name]
-    fit = sb.fit(*sb.load(f"nist_{name.lower()}").to_numpy().T, curve, fixed={"lower": 0})
+    fit = sb.fit(*sb.load(f"nist_{name.lower()}").to_numpy().T, curve, fixed={"lower": 0}, noise="constant")
     values, errors = converted(fit, convert)
     assert values == pytest.approx(certified["certified_values"], rel=3e-8)
     assert errors == pytest.approx(certified["certified_standard_deviations"], rel=3e-8)
@@ -38,7 +38,9 @@ def test_nist_to_seven_digits(name, curve, convert):
 
 def dnase(curve, **options):
     run = sb.load("dnase_elisa").query("run == 1")
-    return sb.fit("concentration", "optical_density", curve, data=run, log_x=True, **options)
+    return sb.fit(
+        "concentration", "optical_density", curve, data=run, log_x=True, noise="constant", **options
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,7 +69,7 @@ def test_dnase_f_test():
 def test_ryegrass():
     """drc takes its errors from the full Hessian, so ours are checked against the Jacobian's."""
     record = PUBLISHED["ryegrass_ll4"]
-    fit = sb.fit(*sb.load("ryegrass_ferulic_acid").to_numpy().T, "hill")
+    fit = sb.fit(*sb.load("ryegrass_ferulic_acid").to_numpy().T, "hill", noise="constant")
     values, errors = converted(fit, lambda lower, upper, rate, center: (-rate, lower, upper, center))
     assert values == pytest.approx(record["published"]["estimates"], rel=1e-5)
     assert errors == pytest.approx(record["our_check"]["standard_errors"], rel=1e-5)
@@ -76,7 +78,13 @@ def test_ryegrass():
 def test_mustard_with_shared_limits():
     record, data = PUBLISHED["sinapis_alba_shared_limits"], sb.load("sinapis_alba_herbicides")
     fit = sb.fit_groups(
-        "dose_g_per_ha", "dry_matter_g_per_pot", "herbicide", "hill", data=data, shared=["lower", "upper"]
+        "dose_g_per_ha",
+        "dry_matter_g_per_pot",
+        "herbicide",
+        "hill",
+        data=data,
+        shared=["lower", "upper"],
+        noise="constant",
     )
 
     def in_order(table):

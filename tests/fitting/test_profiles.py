@@ -31,7 +31,7 @@ def test_intervals_match_a_plain_profile_whatever_the_status():
     statuses = set()
     for seed in range(300):
         x, y = simulated(seed)
-        fit = sb.fit(x, y, independent=True)
+        fit = sb.fit(x, y, independent=True, noise="constant")
         statuses.add(fit.status)
         for name, least in ("center", least_with_center), ("rate", least_with_rate):
             low, high = fit.interval(name)
@@ -57,7 +57,7 @@ def test_intervals_match_a_plain_profile_whatever_the_status():
 @pytest.mark.parametrize("seed", [*range(20), 33, 124, 174, 190, 197])  # the last five are steps
 def test_plateaus_have_the_intervals_of_a_plain_profile(seed):
     x, y = simulated(seed)
-    fit = sb.fit(x, y, independent=True)
+    fit = sb.fit(x, y, independent=True, noise="constant")
     for name in "lower", "upper":
         for side, end in zip((-1, 1), fit.interval(name), strict=True):
             if np.isfinite(end):
@@ -71,7 +71,7 @@ def test_plateaus_have_the_intervals_of_a_plain_profile(seed):
 def test_the_center_of_a_curve_with_heavy_tails_has_the_interval_of_a_plain_profile():
     for seed in range(100):
         x, y = simulated(seed)
-        fit = sb.fit(x, y, "algebraic", independent=True)
+        fit = sb.fit(x, y, "algebraic", independent=True, noise="constant")
         for side, end in zip((-1, 1), fit.interval("center"), strict=True):
             inside = side * 1e3 if np.isinf(end) else end - side * 2e-3 * (1 + abs(end))
             assert least_with_center(x, y, inside, algebraic) < fit.rss + 1.01 * allowance(fit), (seed, end)
@@ -85,7 +85,7 @@ def test_the_center_of_a_curve_with_heavy_tails_has_the_interval_of_a_plain_prof
 def test_an_ec_follows_the_shape_of_a_richards_curve(seed, percent):
     x = np.linspace(-6, 8, 30)
     y = 100 * sb.CURVES["richards"](x, shape=0.7) + np.random.default_rng(seed).normal(0, 3, 30)
-    fit = sb.fit(x, y, "richards", independent=True)
+    fit = sb.fit(x, y, "richards", independent=True, noise="constant")
     for end in fit.ec_interval(percent):
         least = least_with_ec(x, y, percent / 100, end, (1, 0.7))
         assert least - fit.rss == pytest.approx(allowance(fit), rel=3e-3)
@@ -153,7 +153,7 @@ def test_the_memory_for_showing_groups_does_not_grow_as_their_cube():
 def test_the_ec_of_a_group_has_the_interval_of_a_plain_profile(shared, rate):
     x, second = np.log(np.r_[DOSES, DOSES]), np.repeat([False, True], 24)
     y = 100 * expit(rate * (x - second)) + np.random.default_rng(1).normal(0, 4, 48)
-    fit = sb.fit_groups(np.exp(x), y, np.where(second, "b", "a"), "hill", shared=shared)
+    fit = sb.fit_groups(np.exp(x), y, np.where(second, "b", "a"), "hill", shared=shared, noise="constant")
     lower, upper = fit.params.loc["b", ["lower", "upper"]]
     share = 0.9 if rate > 0 else 0.1
     assert fit.predict(fit.ec(90, "b"), "b") == pytest.approx(lower + share * (upper - lower))

@@ -12,11 +12,11 @@ from sigbook.curves import Curve
 from sigbook.fitting import robust
 
 
-def finds(spoiled, shift, points, seed=0):
+def finds(spoiled, shift, points, seed=0, **options):
     """Whether just these readings are marked, when they are shifted. The curve rises by 10."""
     x, y = noisy(points=points, noise=0.05, seed=seed)
     y[spoiled] += shift
-    return np.flatnonzero(sb.fit(x, y, robust=True).outliers).tolist() == spoiled
+    return np.flatnonzero(sb.fit(x, y, robust=True, **options).outliers).tolist() == spoiled
 
 
 @needs(robust, REWEIGHTINGS=1, CAUCHY_WIDTH=10)
@@ -31,7 +31,7 @@ def test_two_wild_neighbours():
 
 @needs(robust, MOST_SUSPECTS=2)
 def test_an_outlier_on_the_rise_which_a_running_median_cannot_see():
-    assert finds([4], 2, points=9, seed=133)
+    assert finds([4], 2, points=9, seed=133, noise="constant")
 
 
 @needs(robust, IGNORED=0.1)
@@ -62,7 +62,7 @@ def test_clean_data_keep_their_points():
 def test_an_error_in_the_twelfth_digit_is_no_outlier():
     x = np.arange(12.0)
     y = model(x, 1, 11, 1.2, 4.5) + 1e-11 * (x == 3)
-    assert not sb.fit(x, y, robust=True, fixed={"rate": 1.2, "center": 4.5}).outliers.any()
+    assert not sb.fit(x, y, robust=True, fixed={"rate": 1.2, "center": 4.5}, noise="constant").outliers.any()
 
 
 @needs(robust, SPARE_POINTS=1)
@@ -81,7 +81,7 @@ def test_a_long_series_takes_a_small_multiple_of_the_memory_of_a_plain_fit():
     data, peaks = noisy(points=10_000), []
     for is_robust in (False, True):
         tracemalloc.start()
-        sb.fit(*data, robust=is_robust)
+        sb.fit(*data, robust=is_robust, noise="constant")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 9 * peaks[0]

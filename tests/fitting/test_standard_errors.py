@@ -10,7 +10,7 @@ from references import model, noisy
 from scipy import optimize, signal, stats
 
 import sigbook as sb
-from sigbook.fitting import standard_errors, summary
+from sigbook.fitting import neighbours, remarks, residuals, standard_errors
 
 a, b, t = sp.symbols("a b t")
 TOTALS = {"cumulative": True, "fixed": {"lower": 0}}
@@ -39,7 +39,7 @@ def test_plain_errors_are_scipys():
 @needs(standard_errors, COLLINEAR=1e9, DIAGONAL_NUDGE=1e-12)
 def test_parameters_that_are_nearly_alike_keep_their_errors():
     x, y = 3e5 + np.arange(10.0), np.random.default_rng(0).normal(np.arange(10.0))
-    fit = sb.fit(x, y, a + b * t, start={"a": -3e5, "b": 1})
+    fit = sb.fit(x, y, a + b * t, start={"a": -3e5, "b": 1}, noise="constant")
     assert fit.stderr["b"] == pytest.approx(stats.linregress(x, y).stderr, rel=2e-3)
 
 
@@ -65,40 +65,40 @@ def test_true_counts_are_seldom_said_to_vary_too_much():
     assert sum(fit.stderr["a"] > 1.001 * np.sqrt(fit.params["a"] / 6) for fit in fits) <= 3
 
 
-@needs(standard_errors, EVIDENCE=1.1)
+@needs(neighbours, EVIDENCE=1.1)
 def test_independent_noise_is_left_alone():
     for seed in range(20):
         x, y = drifting(200, 0, seed)
         assert sb.fit(x, y).stderr == sb.fit(x, y, independent=True).stderr
 
 
-@needs(standard_errors, EVIDENCE=10, SLIGHT_CORRELATION=0.5)
+@needs(neighbours, EVIDENCE=10, SLIGHT_CORRELATION=0.5)
 def test_correlated_noise_widens_the_errors_as_theory_says():
     x, y = drifting(300, 0.4)
     widening = sb.fit(x, y).stderr["center"] / sb.fit(x, y, independent=True).stderr["center"]
     assert widening == pytest.approx(np.sqrt(1.4 / 0.6), rel=0.2)
 
 
-@needs(standard_errors, GREATEST_CORRELATION=0.9)
+@needs(neighbours, GREATEST_CORRELATION=0.9)
 def test_strongly_correlated_noise_widens_the_errors_as_theory_says():
     x, y = drifting(5000, 0.98)
     widening = sb.fit(x, y).stderr["center"] / sb.fit(x, y, independent=True).stderr["center"]
     assert widening == pytest.approx(np.sqrt(1.98 / 0.02), rel=0.3)
 
 
-@needs(standard_errors, SLIGHT_CORRELATION=0.02)
+@needs(neighbours, SLIGHT_CORRELATION=0.02)
 def test_a_correlation_too_slight_to_matter_is_left_alone():
     x, y = drifting(10_000, 0.06)
     assert sb.fit(x, y).stderr == sb.fit(x, y, independent=True).stderr
 
 
-@needs(standard_errors, NO_NOISE=0)
+@needs(residuals, NO_NOISE=0)
 def test_a_smooth_error_in_the_tenth_digit_is_not_called_drift():
     x = np.linspace(0, 10, 50)
     assert "correlated" not in repr(sb.fit(x, model(x, 1, 11, 1.2, 4.5) + 1e-8 * np.sin(2 * x)))
 
 
-@needs(standard_errors, EVIDENCE_FOR_TOTALS=3.3)
+@needs(neighbours, ODDS_FOR_TOTALS=500, FEWEST_TOTALS=45)
 def test_running_totals_fitted_as_readings_often_get_no_errors():
     assert sum(np.isnan(sb.fit(*running_totals(seed, 20)).stderr["upper"]) for seed in range(20)) >= 10
 
@@ -150,19 +150,19 @@ def test_a_steep_rise_in_totals_has_the_error_of_a_count():
     assert np.mean(errors) == pytest.approx(np.sqrt(1e5), rel=0.25)
 
 
-@needs(summary, EXACT=0)
+@needs(remarks, EXACT=0)
 def test_an_exact_fit_is_shown_without_its_rounding_errors():
     x = np.arange(9.0)
     lines = [line.split() for line in repr(sb.fit(x, model(x, 0, 5, 1.3, 4.2))).splitlines()]
     assert ["lower", "0", "0", "0", "to", "0"] in lines and ["rate", "1.3", "0", "1.3", "to", "1.3"] in lines
 
 
-@needs(summary, EXACT=1e-8)
+@needs(remarks, EXACT=1e-8)
 def test_noise_in_the_ninth_digit_is_still_noise():
     assert "squares 0." not in repr(sb.fit(*noisy(noise=3e-9)))
 
 
-@needs(summary, MOSTLY_RISING=0.3)
+@needs(remarks, MOSTLY_RISING=0.3)
 def test_readings_that_go_up_and_down_are_not_taken_for_totals():
     report = repr(sb.fit(*drifting(300, 0.7)))
     assert "correlated" in report and "running total" not in report

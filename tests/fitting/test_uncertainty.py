@@ -131,7 +131,7 @@ def test_running_totals():
     assert np.subtract(raised.interval("upper"), 10**6) == pytest.approx(fit.interval("upper"))
     revised = sb.fit(days, totals + 400 * (days == 40), cumulative=True)
     assert revised.params == pytest.approx(fit.params, rel=0.01, abs=1)
-    assert "a later one is lower: 1" in repr(revised)
+    assert "so that the rest never fall: 1 (at position 40," in repr(revised)
 
 
 def test_running_totals_without_the_option_get_no_narrow_interval():

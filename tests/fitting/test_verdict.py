@@ -10,7 +10,7 @@ from test_profiles import allowance, simulated
 from test_starts import even
 
 import sigbook as sb
-from sigbook.fitting import estimate, verdict
+from sigbook.fitting import neighbours, verdict
 
 
 @needs(verdict, ON_PLATEAU=0)
@@ -101,7 +101,7 @@ def test_a_bound_comes_back_as_it_was_given():
     assert fit.params["upper"] == 0.7 and np.isnan(fit.stderr["upper"])
 
 
-@needs(estimate, FEWEST_FOR_CORRELATION=24)
+@needs(neighbours, FEWEST_POINTS=24)
 def test_residuals_that_drift_widen_the_errors_of_a_short_series():
     x = even(20)
     y = expit(5 * x) + 0.03 * np.sin(9 * x)
