@@ -87,7 +87,9 @@ def _logarithms(readings: Readings) -> Array:
             "A log axis needs x that are positive or zero, and not dates. "
             "If x is already a logarithm, fit curve='logistic' without log_x."
         )
-    return np.log(x[x > 0]) if x.max() > 0 else x
+    if x.max() == 0:
+        raise InputError("Every x is 0, and a log axis needs some that are positive.")
+    return np.log(x[x > 0])
 
 
 def _y_units(readings: Readings) -> tuple[Array, Array]:

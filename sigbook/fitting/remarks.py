@@ -78,6 +78,8 @@ def _found(kind: int, is_shared: bool) -> str:
 def on_errors(estimate: Estimate) -> Iterator[str]:
     """Sentences on the errors of one fit."""
     errors, noise = estimate.errors, estimate.problem.noise
+    if estimate.verdict.status[0] == NOT_S_SHAPED and np.isnan(estimate.verdict.values[estimate.free]).all():
+        return  # there are no errors to speak of
     if may_be_noise(estimate)[0]:
         yield MAY_BE_NOISE
     if errors.are_totals[0]:
@@ -86,7 +88,7 @@ def on_errors(estimate: Estimate) -> Iterator[str]:
         yield _on_drift(estimate)
     elif isinstance(errors.spread, Subjects):
         yield f"Errors and intervals count the {len(errors.spread.pulls)} subjects, not their readings."
-        if np.isnan(errors.stderr()).any():
+        if np.isnan(errors.stderr()).any() and errors.spread.unwitnessed.any():
             yield "They are withheld for a group with one subject, which cannot give its own error."
     elif errors.df[0] <= 0:
         yield "There are no more points than parameters, so nothing is known of the noise."

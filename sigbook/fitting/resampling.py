@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..kernels import Array
+from ..kernels import TINY, Array
 from .estimate import Estimate
 from .noise import Seen
 from .readings import Readings
@@ -42,7 +42,9 @@ def _draw_totals(random: np.random.Generator, readings: Readings, seen: Seen, co
     order = readings.x.argsort()
     steps = np.diff(seen.y[order], axis=0).clip(min=0)
     expected = np.diff(seen.fitted[order], axis=0).clip(min=0)
-    seen_steps = seen._replace(y=steps, fitted=expected, weights=np.ones_like(steps))
+    # Totals that fit exactly have no dispersion, and would be drawn as infinitely many events.
+    dispersion = max(seen.dispersion, np.finfo(float).eps * expected.max(), TINY)
+    seen_steps = seen._replace(y=steps, fitted=expected, weights=np.ones_like(steps), dispersion=dispersion)
     drawn = readings.noise.draw(random, seen_steps, count)
     # Add them up from the curve's first value, and put each total back in the user's order.
     gained = np.zeros((len(order), count))

@@ -81,7 +81,10 @@ class Scatter:
     @cached_property
     def is_plain(self) -> np.ndarray:
         """For which problems (B,) does the plain account stand? It does unless the data tell against it."""
-        return self.chance[0] >= PLAIN_STANDS * self.accounts.prior[0]
+        prior, has_replicates = self.accounts.prior, (self.residuals.sizes > 1).any(0)
+        # A problem with no replicates has only the accounts without sharing, whatever else is in its batch.
+        at_stake = np.where(has_replicates, 1, prior[self.accounts.share == 0].sum())
+        return self.chance[0] >= PLAIN_STANDS * prior[0] / at_stake
 
     def take(self, which: np.ndarray) -> "Scatter":
         return Scatter(self.residuals.take(which), self.accounts, self.chance[:, which])

@@ -36,7 +36,7 @@ def is_flat(
     extra = max(free - 1, 2)
     variance = errors.dispersion * np.where(errors.is_withheld, 1, errors.redundancy)
     df = np.where(errors.is_withheld, pooled.count - free, errors.df).clip(max=KNOWN)
-    chance = fdtrc(extra, df, gain / extra / variance)
+    chance = fdtrc(extra, df, gain / extra / np.maximum(variance, TINY))
 
     result = chance > np.where(df < FEW_DF, LOOSE_SIGNIFICANCE, SIGNIFICANCE)
     result &= (df >= VERY_FEW_DF) | (status != STEP)

@@ -241,3 +241,31 @@ def test_one_note_speaks_for_many_curves_and_names_the_flag(run, saved):
         == text.count("fit it with --cumulative.")
         == 1
     )
+
+
+def test_the_help_says_that_outliers_are_left_out(capsys):
+    with pytest.raises(SystemExit):
+        main(["fit", "--help"])
+    assert "leave them out" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("more", [[], ["--share", "upper"]])
+def test_several_curves_say_that_their_controls_died(run, saved, more):
+    path = saved({"dose": [0, 1, 2, 4, 8, 16], "a": [2, 3, 5, 10, 16, 19], "b": [3, 3, 4, 8, 14, 19]})
+    text = run("fit", path, "--x", "dose", "--curve", "hill", "--trials", 20, *more).out
+    assert text.count("controls responded") == 1 and "4.41" in text
+
+
+@pytest.mark.parametrize("more", [[], ["--share", "lower"]])
+def test_one_curve_that_turns_back_is_reported_among_others(run, fitted, saved, more):
+    path = saved({"x": X, "rises": Y, "turns": np.minimum(Y, Y[::-1])})
+    assert "peak near x = " in run("fit", path, "--x", "x", *more).out
+    assert "not S-shaped" in str(fitted(path, "--x", "x", *more))
+
+
+def test_the_hint_about_doses_names_the_flag(run, saved):
+    y = np.array([99, 100, 96, 90, 77, 55, 31, 16, 8, 6])
+    path = saved({"dose": np.logspace(-3, 1.5, 10), "a": y, "b": y + 1})
+    for more in ["--y", "a"], []:
+        text = run("fit", path, "--x", "dose", *more).out
+        assert text.count("--log-x") == 1 and "smaller x" not in text

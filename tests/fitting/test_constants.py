@@ -9,10 +9,13 @@ DISPLAY = {"plots", "summary"}
 EXEMPT = {
     # Labels for rows and cases.
     "best": {"NO_TAIL", "LOWER_TAIL", "UPPER_TAIL"},
+    "controls": {"NONE"},
     "curve_problem": {"OFFSET"},
     "intervals": {"SIDES"},
+    "scatter": {"EVEN", "GROWS", "FALLS", "PEAKS", "KINDS"},
     "steps": {"JUMP", "THROUGH", "FALLING", "RISING"},
-    # A fact.
+    # Facts.
+    "robust": {"QUARTILE"},
     "units": {"SECONDS_IN_A_DAY"},
     # The size of a cache, which is fixed on import, before `needs` could change it.
     "grid": {"GRIDS_KEPT"},

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import designs
 import numpy as np
 import pytest
 from needs import needs
@@ -99,3 +100,56 @@ def test_the_search_for_outliers_does_not_polish_its_curves():
                 sb.fit(*noisy(seed=seed), robust=is_robust)
             work.append(len(calls))
     assert work[1] < 1.85 * work[0]
+
+
+def test_a_noisy_dose_keeps_its_replicates():
+    y = [
+        100,
+        101,
+        99,
+        100,
+        100,
+        99,
+        101,
+        100,
+        99,
+        100,
+        101,
+        99,
+        97,
+        98,
+        96,
+        97,
+        80,
+        79,
+        81,
+        80,
+        20,
+        45,
+        33,
+        8,
+    ]
+    fit = sb.fit(np.logspace(-3, 2, 6).repeat(4), y, "hill", fixed={"lower": 0}, robust=True)
+    assert fit.outliers.sum() <= 1
+
+
+@pytest.mark.parametrize("design", [designs.clean, designs.triplicates, designs.proportional])
+def test_uneven_or_shared_scatter_is_not_taken_for_outliers(design):
+    x, rows = design(15)
+    assert (sb.fit_many(x, rows, "hill", robust=True)["n"] < len(x)).sum() <= 1
+
+
+@needs(robust, BENEFIT_OF_DOUBT=0.5)
+@pytest.mark.parametrize(("seed", "run"), [(7, 25), (3, 6)])
+def test_the_noisiest_of_uneven_readings_gets_the_benefit_of_the_doubt(seed, run):
+    x, rows = designs.proportional(run + 1, seed)
+    assert not sb.fit(x, rows[run], "hill", robust=True).outliers.any()
+
+
+def test_an_outlier_on_the_rise_is_not_taken_for_uneven_scatter():
+    assert all(finds([7], 2, points=15, seed=seed) for seed in range(5))
+
+
+def test_an_outlier_is_found_among_rounded_readings():
+    y = np.round(designs.MEAN / 10) + 20 * (np.arange(24) == 2)
+    assert np.flatnonzero(sb.fit(designs.DOSES, y, "hill", robust=True).outliers).tolist() == [2]

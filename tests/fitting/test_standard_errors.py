@@ -95,7 +95,8 @@ def test_a_correlation_too_slight_to_matter_is_left_alone():
 @needs(residuals, NO_NOISE=0)
 def test_a_smooth_error_in_the_tenth_digit_is_not_called_drift():
     x = np.linspace(0, 10, 50)
-    assert "correlated" not in repr(sb.fit(x, model(x, 1, 11, 1.2, 4.5) + 1e-8 * np.sin(2 * x)))
+    report = repr(sb.fit(x, model(x, 1, 11, 1.2, 4.5) + 1e-8 * np.sin(2 * x)))
+    assert "correlated" not in report and "withheld" not in report
 
 
 @needs(neighbours, ODDS_FOR_TOTALS=500, FEWEST_TOTALS=45)
