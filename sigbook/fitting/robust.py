@@ -121,7 +121,8 @@ def _least_variance(readings: Readings, suspects: np.ndarray) -> Array:
     And where a suspect's fellow replicates disagree among themselves, it is that x which is noisy.
     """
     x, y = readings.x, readings.y[:, 0]
-    least = np.full(suspects.sum(), np.diff(np.unique(y)).min() ** 2)
+    step = np.diff(np.unique(y)).min() if np.ptp(y[~suspects]) else 0  # equal readings show no steps
+    least = np.full(suspects.sum(), step**2, float)
     for number, row in enumerate(np.flatnonzero(suspects)):
         fellows = y[(x == x[row]) & (np.arange(len(x)) != row)]
         if len(fellows) > 1:

@@ -81,17 +81,10 @@ class Scatter:
     residuals: Residuals
     accounts: Accounts
     chance: Array
-
-    @cached_property
-    def is_plain(self) -> np.ndarray:
-        """For which problems (B,) does the plain account stand? It does unless the data tell against it."""
-        prior, has_replicates = self.accounts.prior, (self.residuals.sizes > 1).any(0)
-        # A problem with no replicates has only the accounts without sharing, whatever else is in its batch.
-        at_stake = np.where(has_replicates, 1, prior[self.accounts.share == 0].sum())
-        return self.chance[0] >= PLAIN_STANDS * prior[0] / at_stake
+    is_plain: np.ndarray  # (B,): the plain account stands
 
     def take(self, which: np.ndarray) -> "Scatter":
-        return Scatter(self.residuals.take(which), self.accounts, self.chance[:, which])
+        return Scatter(self.residuals.take(which), self.accounts, self.chance[:, which], self.is_plain[which])
 
     def shape_at(self, mean: Array) -> Array:
         """The variance (K, m, B) where the curve is at `mean` (m, B), up to a factor."""
@@ -169,12 +162,14 @@ def learn(residuals: Residuals, independent: bool = False) -> Scatter:
     # A shared error shows only in means that the curve cannot follow.
     spare_means = sample.df - np.maximum(sample.sizes - 1, 0).sum(0)
     cannot_share = (spare_means < 1) | (sample.sizes.max(0) < 2)
-    score[(accounts.share > 0)[:, None] & cannot_share] = -np.inf
+    prior = np.where((accounts.share > 0)[:, None] & cannot_share, 0, accounts.prior[:, None])
+    score[prior == 0] = -np.inf
     score[1:, (sample.df < FEWEST_DF) | ~sample.is_noisy | ~np.isfinite(score[0])] = -np.inf
 
     # Bayes' rule. Taking off the best score first keeps the exponential in range.
-    chance = accounts.prior[:, None] * np.exp(np.nan_to_num(score - score.max(0), nan=0) / 2)
-    return Scatter(residuals, accounts, chance / chance.sum(0))
+    chance = prior * np.exp(np.nan_to_num(score - score.max(0), nan=0) / 2)
+    chance, prior = chance / chance.sum(0), prior / prior.sum(0)
+    return Scatter(residuals, accounts, chance, is_plain=chance[0] >= PLAIN_STANDS * prior[0])
 
 
 def likelihoods(residuals: Residuals, accounts: Accounts) -> Array:

@@ -12,6 +12,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 import sigbook as sb
+from benchmarks import coverage
 from sigbook.fitting import neighbours, residuals, scatter
 from sigbook.fitting.residuals import Residuals, restricted_likelihood
 from sigbook.fitting.standard_errors import sandwich
@@ -328,3 +329,38 @@ def test_totals_are_recognised_despite_stray_events_on_the_plateaus():
     x = np.arange(40.0)
     counts = np.random.default_rng(0).poisson(np.diff(500 * expit(x - 20), prepend=0) + 0.05, (100, 40))
     assert share_noted("never turn back", x, counts.cumsum(1)) > 0.85
+
+
+def test_a_band_has_no_spike_where_a_step_would_miss_the_quiet_points():
+    columns = "dose_g_per_ha", "dry_matter_g_per_pot", "herbicide"
+    fit = sb.fit_groups(*columns, "hill", data=sb.load("sinapis_alba_herbicides"), shared=["lower", "upper"])
+    low, _ = fit.band(np.arange(16, 30), "bentazone")
+    assert (np.diff(low) < 0).all() and (np.diff(low) > -0.2).all()
+
+
+@needs(scatter, LEAST_DF_OF_DOUBT=0.1)
+def test_one_slipped_decimal_point_does_not_open_up_the_other_intervals():
+    x, y = sb.load("ryegrass_ferulic_acid").to_numpy().T
+    low, high = sb.fit(x, np.where(np.arange(len(y)) == 10, y / 10, y), "hill").interval("upper")
+    assert 5.5 < low < y[x == 0].mean() < high < 10.5
+
+
+def test_four_doses_learn_as_if_their_replicates_were_independent():
+    random, x = np.random.default_rng(0), np.repeat([0.1, 0.5, 2, 10], 4)
+    rows = 100 / (1 + 1 / x) * random.normal(1, 0.1, (50, 16))
+    usual, independent = (sb.fit_many(x, rows, "hill", independent=flag) for flag in (False, True))
+    assert usual["upper_stderr"].tolist() == pytest.approx(independent["upper_stderr"].tolist(), nan_ok=True)
+
+
+def test_totals_that_start_late_have_honest_plateaus():
+    random, days, hits = np.random.default_rng(0), np.arange(20.0, 61), []
+    expected = np.diff(5000 * sb.sigmoid(0.2 * (days - 30)), prepend=0)
+    table = sb.fit_many(days, random.poisson(expected, (150, 41)).cumsum(1), cumulative=True)
+    for name, truth in ("lower", 0), ("upper", 5000):
+        hits.append((abs(table[name] - truth) < 2 * table[f"{name}_stderr"]).mean())
+    early = [sb.fit(*coverage.totals(random, 60), cumulative=True).interval("lower") for _ in range(20)]
+    assert min(hits) > 0.9 and sum(low < 0 < high for low, high in early) >= 17
+
+
+def test_a_gross_outlier_among_equal_readings_is_found():
+    assert np.flatnonzero(sb.fit(range(12), [5] * 4 + [55] + [5] * 7, robust=True).outliers).tolist() == [4]
