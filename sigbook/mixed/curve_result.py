@@ -1,6 +1,5 @@
 """What a mixed-effects fit of curves can tell you."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -26,24 +25,6 @@ from .verdict import LEVEL, NO_CURVE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class Spreads(dict[str, float]):
-    """The spreads of the parameters that vary. One that was found to be shared is not listed, and gives 0.
-
-    >>> spreads = Spreads({"center": 1.5}, shared=["upper"])
-    >>> spreads, spreads["upper"]
-    ({'center': 1.5}, 0.0)
-    """
-
-    def __init__(self, spreads: Any = (), shared: Sequence[str] = ()) -> None:
-        super().__init__(spreads)
-        self._shared = shared
-
-    def __missing__(self, name: str) -> float:
-        if name not in self._shared:
-            raise KeyError(name)
-        return 0.0
 
 
 class MixedFit(Reported):
@@ -90,7 +71,9 @@ class MixedFit(Reported):
             name: pd.Series(v).tolist()[0] for name, v in self._written(found.mean[:, None]).items()
         }
         self.stderr, spread, self.correlation = self._variability()
-        self.spread = Spreads(spread, shared=variation.optional)
+        self.spread = {
+            name: spread.get(name, 0.0) for name in self.params if name in (*spread, *variation.optional)
+        }
 
     @np.errstate(all="ignore")
     def interval(self, name: Any, level: float = 0.95) -> tuple[Any, Any]:
@@ -200,10 +183,10 @@ class MixedFit(Reported):
         ]
         for (name, value), low, high in zip(self.params.items(), *self._settings.box, strict=True):
             dated = isinstance(value, pd.Timestamp)
-            error, spread = self.stderr[name], number(self.spread.get(name, ""), 3)
+            error, spread = self.stderr[name], number(self.spread[name], 3) if name in self.random else ""
             unit = " days" if dated else ""
             error_text = "fixed" if low == high else number(error, 2) + unit if np.isfinite(error) else "–"
-            if np.isfinite(self.spread.get(name, np.nan)):
+            if name in self.random and np.isfinite(self.spread[name]):
                 spread += " in its logarithm" if name in self.lognormal else unit
             typical = value.round("min" if error < 0.1 else "D") if dated else value
             interval = "" if low == high else display.interval(*self.interval(name, LEVEL))
@@ -219,7 +202,7 @@ class MixedFit(Reported):
                 notes.append(f"Totals passed over, so that the rest never fall: {revised}.")
         else:
             notes.append(f"Readings scatter about their individual's curve by {number(self.noise, 3)}.")
-        pairs = [(*pair, self.correlation.loc[pair]) for pair in combinations(self.spread, 2)]
+        pairs = [(*pair, self.correlation.loc[pair]) for pair in combinations(self.correlation.index, 2)]
         if variation.correlated and (told := [f"{a} and {b} {r:.2f}" for a, b, r in pairs if np.isfinite(r)]):
             notes.append(f"Correlations: {', '.join(told)}.")
         fitted = f"{self.curve.title} curves{self.curve.axis} for {len(self.individuals)} individuals"

@@ -45,7 +45,11 @@ def test_individuals_whose_centers_vary():
 def test_the_search_finds_what_varies_and_fits_that_model(spreads):
     data = simulate(spreads, seed=1)
     fit = sb.fit_mixed(*data, fixed=FROM_ZERO)
-    assert fit.random == list(fit.spread) == [name for name, s in zip(TRUTH, spreads, strict=True) if s]
+    assert (
+        fit.random
+        == [name for name in fit.spread if fit.spread[name]]
+        == [name for name, s in zip(TRUTH, spreads, strict=True) if s]
+    )
     assert f"Found to vary between individuals: {', '.join(fit.random)}." in repr(fit)
     told = sb.fit_mixed(*data, fixed=FROM_ZERO, random=fit.random)
     assert (fit.params, fit.loglik) == (told.params, told.loglik)
