@@ -235,7 +235,9 @@ def measure_errors(
         known = 1 / pooled.cost_unit(noise)
         single_trials = noise.has_trials and pooled.weight_unit == 1
         error_models.allow_for_counts(errors, known, deviance, testable=not single_trials)
-    left = _residuals(pooled, problem, mean, precision, np.where(needed[:, None], jacobian, 0), df)
+    if not needed.all():
+        jacobian = np.where(needed[:, None], jacobian, 0)
+    left = _residuals(pooled, problem, mean, precision, jacobian, df)
     if noise.is_learnt:
         error_models.allow_for_scatter(errors, left, independent)
     if not independent:

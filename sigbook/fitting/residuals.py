@@ -82,18 +82,19 @@ def restricted_likelihood(
 
     `precision` (K, n, B) is 1/v, or 0 for a missing point. `more` (K, B) is added to the sum of squares.
     """
-    # The sums of products of J's columns and the residuals, for each account: (P + 1, P + 1, K, B).
-    columns = np.concatenate([basis, miss[None]]).transpose(2, 0, 1)  # (B, P + 1, n)
-    weighted = columns * precision.transpose(0, 2, 1)[:, :, None]
-    products = (weighted @ columns.mT).transpose(2, 3, 0, 1).copy()
+    # The sums of products of J's columns and the residuals, for each account. The matrix is symmetric, so
+    # each row begins at its diagonal.
+    columns = np.concatenate([basis, miss[None]])
+    rows = [np.einsum("jnb,knb->jkb", column * columns[i:], precision) for i, column in enumerate(columns)]
 
     # Gaussian elimination does the regression. Its pivots multiply to the determinant, and what is left
     # in the corner is the least sum of squares.
-    log_determinant = np.zeros(products.shape[2:])
-    for _ in basis:
-        pivot = np.where(products[0, 0] > 0, products[0, 0], 1)
+    log_determinant = np.zeros(rows[0].shape[1:])
+    for i, row in enumerate(rows[:-1]):
+        pivot = np.where(row[0] > 0, row[0], 1)
         log_determinant += np.log(pivot)
-        products = products[1:, 1:] - products[1:, :1] * (products[0, 1:] / pivot)
-    least = np.maximum(products[0, 0] + more, TINY)
+        for j, ratio in enumerate(row[1:] / pivot, start=1):
+            rows[i + j] -= ratio * row[j:]
+    least = np.maximum(rows[-1][0] + more, TINY)
     log_precision = np.log(np.where(precision > 0, precision, 1)).sum(1)
     return log_precision - df * np.log(least) - log_determinant

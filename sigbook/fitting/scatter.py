@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import TINY, Array
+from .curve_problem import CACHE
 from .residuals import Residuals, restricted_likelihood
 
 # The degrees of unevenness: the greatest variance over the least. Beyond the last the errors would hardly
@@ -157,7 +158,9 @@ def learn(residuals: Residuals, independent: bool = False) -> Scatter:
     """Give each account its chance. If the readings are known to be `independent`, none shares an error."""
     accounts = Accounts.listed(replicates=not independent and bool((residuals.sizes > 1).any()))
     sample = residuals.every(1 + len(residuals.miss) // MOST_POINTS)
-    score = likelihoods(sample, accounts)
+    width = max(1, CACHE // (len(sample.miss) * len(accounts.prior)))
+    slices = np.split(np.arange(len(sample.df)), range(width, len(sample.df), width))
+    score = np.hstack([likelihoods(sample.take(some), accounts) for some in slices])
 
     # A shared error shows only in means that the curve cannot follow.
     spare_means = sample.df - np.maximum(sample.sizes - 1, 0).sum(0)
@@ -174,15 +177,14 @@ def learn(residuals: Residuals, independent: bool = False) -> Scatter:
 
 def likelihoods(residuals: Residuals, accounts: Accounts) -> Array:
     """Twice the logarithm of each account's restricted likelihood: (K, B)."""
-    variance = shapes(_heights(residuals, residuals.mean))
+    variance, basis = shapes(_heights(residuals, residuals.mean)), residuals.basis()
+    if not residuals.sizes.max() > 1 and not accounts.share.any():
+        return restricted_likelihood(basis, residuals.miss, residuals.weights / variance, 0, residuals.df)
     precision = residuals.weights / (variance[accounts.shape] * _sharing(residuals, accounts))
     # The scatter among replicates adds to the sum of squares, and each of its degrees of freedom to Σ log v.
     within = (residuals.scatter / variance).sum(1)[accounts.shape]
     within_logs = (np.maximum(residuals.sizes - 1, 0) * np.log(variance)).sum(1)[accounts.shape]
-    return (
-        restricted_likelihood(residuals.basis(), residuals.miss, precision, within, residuals.df)
-        - within_logs
-    )
+    return restricted_likelihood(basis, residuals.miss, precision, within, residuals.df) - within_logs
 
 
 def _heights(residuals: Residuals, mean: Array) -> Array:
