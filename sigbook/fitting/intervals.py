@@ -37,8 +37,8 @@ SIDES = np.array([[-1.0], [1.0]])  # the low ends, and the high ones
 BINS_FOR_PROFILE = 1024  # enough that binning shifts every plausible curve's cost by nearly the same amount
 LEAST_ALLOWANCE = 1e-26  # data that fit exactly get this much, so that rounding errors do not decide an end
 BLIND_STRIDE = 0.1  # the first step out, as a share of the quantity's size, where it has no standard error
-# A held quantity may miss its target as a reading would that had this share of the quantity's variance.
-# That widens the interval by half as much. A firmer hold would leave the solver too narrow a valley.
+# A held quantity that misses its target is charged miss² ÷ (SLACK × its unit variance). That widens the
+# interval by the fraction SLACK/2. A firmer hold would leave the solver too narrow a valley.
 SLACK = 1e-4
 FIRMEST = 1e-8  # the least variance that is believed, as a share of that of the mean of all the readings
 # The parameter to solve for is the first kind here that is free. The plateaus and the center come first,
@@ -97,7 +97,7 @@ class Profile:
 
     @cached_property
     def _rise(self) -> float:
-        """The usual allowance: t² times the variance of a reading."""
+        """The allowance for any quantity: t² times a reading's variance, or a sandwich's worst equivalent."""
         return float(stdtrit(self.errors.df[0], self.tail) ** 2 * self.errors.inflation[0])
 
     @cached_property
@@ -126,6 +126,8 @@ class Profile:
         # The new readings get the weight that puts their variance in the same proportion as the fit's.
         new = self._variance_of_new(quantity, readings)
         inflation = np.where(variance > 0, variance / unit_variance, self.errors.inflation)
+        # Both parts are estimated from the same residuals, so they err together, and it is their relative
+        # variances, 2/df, that are averaged.
         df = (variance + new) / (variance / df + new / self.errors.df[0])
         return variance + new, unit_variance, new / inflation, stdtrit(df, self.tail)
 

@@ -30,7 +30,7 @@ from .refits import Refitter
 MOST_ROUNDS = 60  # enough for bisection to use up the digits of a float
 MOST_CHALLENGES = 12  # each that succeeds has found a new valley, and a curve has only a few
 NEAR_ONE = 2e-4  # a root this near 1 places an end to three digits, and the secant then adds more
-JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. Near the best value it is a share
+JUMP_WIDTH = 1e-4  # a bracket this narrow holds a jump in the profile. See `_width`
 JUST_BEYOND = 1e-3  # where an end is challenged, measured as JUMP_WIDTH is
 FINEST = 1e-13  # distances any smaller are lost in rounding
 LONGEST_STRIDE = 2.5  # a refit starts from the last curve, so it must not move too far

@@ -4,7 +4,7 @@ For a given g, the curve lower + height·g is a straight line in g, so the best 
 regression. The solver then searches in two dimensions instead of four, and needs three things:
 
     the cost        is that regression's sum of squares
-    the gradient    is the usual −Jᵀr, since a small change in plateaus that are already best costs nothing
+    the gradient    is −Jᵀr, with J the curve's Jacobian; moving plateaus that are best costs nothing
     the curvature   is JᵀJ, after removing from J whatever a change of the plateaus could do as well
 
 The last is Kaufman's form. Chapter 4 derives the regression.

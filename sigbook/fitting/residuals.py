@@ -39,7 +39,7 @@ class Residuals:
         return take_columns(self, which)
 
     def every(self, step: int) -> "Residuals":
-        """Only every so-manieth point."""
+        """One point in every `step`."""
         if step == 1:
             return self
         some = {name: array[..., ::step, :] for name, array in vars(self).items() if name != "df"}

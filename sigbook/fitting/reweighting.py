@@ -2,7 +2,7 @@
 
 The sum of squares is then a poor judge. Its allowance must be large, for the sake of the noisy points, and
 so it admits curves that miss the quiet ones by far more than their noise. The profile therefore weights
-each point by the variance that was learnt for it.
+each point by 1 over the variance that was learnt for it.
 """
 
 from dataclasses import replace

@@ -4,7 +4,7 @@ Least squares gives a fair curve whatever the noise. But its usual errors suppos
 independent and equally noisy, and in a laboratory they seldom are. So we draw up a list of accounts:
 
     the noise is the same everywhere, or grows with the curve's height, or falls with it, or peaks
-    half-way, as that of a percentage does; each to a few degrees;
+    half-way, as that of a percentage does; each at three strengths;
     and replicates are independent, or share part of their error, as wells filled from one tube do.
 
 Each account gets a chance from the restricted likelihood of the residuals. The plain one stands unless
@@ -24,14 +24,16 @@ from ..kernels import TINY, Array
 from .curve_problem import CACHE
 from .residuals import Residuals, restricted_likelihood
 
-# The degrees of unevenness: the greatest variance over the least. Beyond the last the errors would hardly
+# The strengths of unevenness: the greatest variance over the least. Beyond the last the errors would hardly
 # change, and the quietest points would show the faults of the fitted curve more than their own noise.
 RATIOS = (3.0, 15.0, 300.0)
 # And of sharing: the variance that replicates share, over that of the mean of their own errors.
 SHARES = (1.5, 12.0)
 # The chances before the data are seen. Replicates that share some error are the rule, not the exception.
 CHANCE_OF_EVEN, CHANCE_OF_INDEPENDENT = 0.85, 0.3
-PLAIN_STANDS = 0.93  # the plain account stands if the data leave it this share of its chance
+# The plain account stands only if the data leave it this share of its chance. Giving it up needlessly costs
+# a little width, in about one clean fit in eight. Keeping it wrongly costs the promise of 95%.
+PLAIN_STANDS = 0.93
 
 # The average over the accounts already leans towards the larger variances. So however much they disagree,
 # that doubt is taken to be no worse than that of a variance with so many degrees of freedom.
@@ -100,18 +102,19 @@ class Scatter:
     def _factor_and_df(self) -> tuple[Array, Array]:
         """The factor that matches each account to the size of the residuals, and its degrees of freedom.
 
-        Were each square divided by its variance, a wrong guess at the quiet points would spoil the factor.
-        Were none, it would rest on the two or three noisiest. So we divide by the root of the variance.
+        With v the account's variances, the factor is Σ(square/d) ÷ Σ(count·v/d), which is fair for any
+        divisors d. Were d = v, a wrong guess at the quiet points would spoil it. Were d = 1, it would
+        rest on the two or three noisiest. So d = √v.
         Replicates that share an error say nothing of its size. Then only the means count, and they are so
-        few that each must count in full.
+        few that each must count in full, with d = v.
         """
         residuals, of_means = self.residuals, self._of_means
         leverage = residuals.weights * (residuals.basis() ** 2).sum(0)
         room = (residuals.weights > 0) - leverage.clip(max=1)  # the share of its variance left in a miss
-        is_pooled = (self.accounts.share == 0)[:, None, None]
-        counts = room + is_pooled * np.maximum(residuals.sizes - 1, 0)
-        squares = residuals.weights * residuals.miss**2 + is_pooled * residuals.scatter
-        divisor = np.where(is_pooled, np.sqrt(of_means), of_means)
+        is_independent = (self.accounts.share == 0)[:, None, None]
+        counts = room + is_independent * np.maximum(residuals.sizes - 1, 0)
+        squares = residuals.weights * residuals.miss**2 + is_independent * residuals.scatter
+        divisor = np.where(is_independent, np.sqrt(of_means), of_means)
         sizes = of_means / divisor
         expected = (counts * sizes).sum(1) + TINY
         # Satterthwaite's formula: a sum of unequal squares is worth fewer equal ones.

@@ -43,7 +43,7 @@ class Errors:
     unit_covariance: Array  # (P, P, B): (JᵀWJ)⁻¹
     covariance: Array  # (P, P, B)
     dispersion: Array  # (B,): the variance of a reading, over what its weight and the noise model say
-    inflation: Array  # (B,): covariance ÷ unit_covariance, or its typical value; NaN if none can be trusted
+    inflation: Array  # (B,): covariance ÷ unit_covariance; for a sandwich, the worst; NaN if withheld
     df: Array  # (B,): the degrees of freedom behind it; infinite if it is known in advance
     collinear: np.ndarray  # (P, B): whether the other parameters can do all that this one does
     correlation: Array  # (B,): of neighbouring residuals, where that was allowed for; otherwise 0
@@ -142,7 +142,7 @@ class Spread:
 
 
 def sandwich(unit_covariance: Array, residuals: Residuals, variances: Array) -> Array:
-    """The covariance (P, P, B) of the parameters, if each mean has this variance (n, B) times its weight."""
+    """The covariance (P, P, B) of the parameters, if each mean's variance is `variances` ÷ its weight."""
     influence = np.einsum("ijb,jnb->inb", unit_covariance, residuals.jacobian)
     return np.einsum("inb,jnb->ijb", influence * (residuals.weights * variances), influence)
 

@@ -63,7 +63,7 @@ def _beaten_in_its_valley(rate: Array, center: Array, cost: Array) -> np.ndarray
     steeper_wins = cost[steeper] < cost[gentler]
     beaten = np.zeros(cost.shape, bool)
     beaten[gentler] = same_valley & steeper_wins
-    beaten[..., -1 - STEP_LIKE_LEVELS] = False  # the last level before those is never dropped in their favour
+    beaten[..., -1 - STEP_LIKE_LEVELS] = False  # no level is dropped for one that is step-like
     beaten[steeper] |= same_valley & ~steeper_wins
     return beaten
 
