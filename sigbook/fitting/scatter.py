@@ -39,7 +39,9 @@ PLAIN_STANDS = 0.93
 # that doubt is taken to be no worse than that of a variance with so many degrees of freedom.
 LEAST_DF_OF_DOUBT = 10
 
-FEWEST_DF = 3  # with less, every account is nearly as likely as any other
+# With fewer degrees of freedom than this, giving it up costs much more width. It then stands on less.
+FEW_DF, PLAIN_STANDS_ON_FEW = 5, 0.6
+
 MOST_POINTS = 2000  # of longer data an even sample is enough to choose among the accounts
 
 EVEN, GROWS, FALLS, PEAKS = KINDS = range(4)
@@ -170,12 +172,13 @@ def learn(residuals: Residuals, independent: bool = False) -> Scatter:
     cannot_share = (spare_means < 1) | (sample.sizes.max(0) < 2)
     prior = np.where((accounts.share > 0)[:, None] & cannot_share, 0, accounts.prior[:, None])
     score[prior == 0] = -np.inf
-    score[1:, (sample.df < FEWEST_DF) | ~sample.is_noisy | ~np.isfinite(score[0])] = -np.inf
+    score[1:, (sample.df < 2) | ~sample.is_noisy | ~np.isfinite(score[0])] = -np.inf
 
     # Bayes' rule. Taking off the best score first keeps the exponential in range.
     chance = prior * np.exp(np.nan_to_num(score - score.max(0), nan=0) / 2)
     chance, prior = chance / chance.sum(0), prior / prior.sum(0)
-    return Scatter(residuals, accounts, chance, is_plain=chance[0] >= PLAIN_STANDS * prior[0])
+    enough = np.where(sample.df < FEW_DF, PLAIN_STANDS_ON_FEW, PLAIN_STANDS)
+    return Scatter(residuals, accounts, chance, is_plain=chance[0] >= enough * prior[0])
 
 
 def likelihoods(residuals: Residuals, accounts: Accounts) -> Array:

@@ -94,8 +94,13 @@ def test_a_slight_shared_error_is_mostly_allowed_for():
     assert share_noted("share part", DOSES, rows, "hill") > 0.5
 
 
-@needs(scatter, FEWEST_DF=10)
-@needs(scatter, FEWEST_DF=0)
+@needs(scatter, FEW_DF=0, PLAIN_STANDS_ON_FEW=0.93)
+def test_seven_onions_are_too_few_to_give_up_the_textbooks_errors():
+    times, weights = sb.load("nist_rat43").to_numpy()[:7].T
+    usual, named = (sb.fit(times, weights, fixed={"lower": 0}, noise=noise) for noise in (None, "constant"))
+    assert usual.stderr == named.stderr
+
+
 def test_uneven_scatter_is_found_in_twelve_points_but_never_imagined_in_six():
     x = np.linspace(-1, 1, 12)
     rows = expit(6 * x) * np.random.default_rng(0).normal(1, 0.05, (200, 12))
