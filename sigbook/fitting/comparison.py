@@ -118,8 +118,8 @@ def nested_test(smaller: Result, larger: Result) -> NestedTest:
     variance, top_df, df = _chance_drop(smaller, larger, extra)
     if not (variance > 0 and df > 0):
         raise InputError(
-            "The larger fit gives no usable noise level: it is exact, its residuals are correlated, "
-            "or a group has only one subject."
+            "The larger fit gives no usable noise level: it is exact, a group has only one subject, or its "
+            "residuals are correlated. If animals or wells were read many times, name them in subjects=."
         )
     statistic = max(drop, 0) / (variance * found.cost_unit.item())
     if np.isinf(df):
