@@ -2,12 +2,26 @@
 
 import argparse
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..errors import InputError
 
 
+class Once(argparse.Action):
+    """Store a flag's value, and refuse a second one, which argparse would silently put in its place."""
+
+    def __call__(self, parser: Any, flags: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        given = vars(flags).setdefault("given", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} takes one value, but was given {given[self.dest]} and {value}")
+        setattr(flags, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, Once)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 
@@ -31,7 +45,7 @@ def parser() -> Parser:
     add(
         "--y", metavar="COLUMN", action="append", default=[], help="may be repeated (default: all the others)"
     )
-    add("--by", metavar="COLUMN", help="fit one curve to each group that this column names")
+    add("--by", metavar="COLUMN", action="append", default=[], help="a curve for each group; may be repeated")
 
     add = fit.add_argument_group("curve").add_argument
     curves = "logistic (default), hill, gompertz, richards, probit or algebraic"
@@ -67,6 +81,7 @@ def parser() -> Parser:
     output.add_argument("--plot", metavar="OUT.png", type=Path, help="save a figure (PNG, PDF or SVG)")
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--csv", metavar="OUT.csv", nargs="?", const="-", help="print CSV, or save it")
+    output.add_argument("--overwrite", action="store_true", help="replace a file that sigbook did not write")
 
     book = commands.add_parser("book", help="copy the notebooks to a folder and open JupyterLab")
     book.add_argument(

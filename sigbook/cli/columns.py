@@ -26,19 +26,19 @@ class Columns:
         self.trials = int(flags.trials) if (flags.trials or "").isdecimal() else None
         if self.trials == 0:
             raise InputError("--trials needs a column, or a whole number above 0.")
-        roles = {"x": flags.x, "by": flags.by, "weights": flags.weights}
+        roles = {"x": flags.x, "weights": flags.weights}
         roles["trials"] = flags.trials if self.trials is None else None
         given = {role: name for role, name in roles.items() if name is not None}
         reading = (flags.sheet, flags.rows, flags.transpose, flags.decimal, flags.dates, flags.missing)
-        self.table = table = Table(flags.file, [*given.values(), *flags.y], *reading)
+        self.table = table = Table(flags.file, [*given.values(), *flags.by, *flags.y], *reading)
         self.roles = {role: table.find(name) for role, name in given.items()}
         self.ys = [table.find(name) for name in flags.y]
-        taken = [*self.roles.values(), *self.ys]
+        self.by = [table.find(name) for name in flags.by]
+        taken = [*self.roles.values(), *self.by, *self.ys]
         if len(set(taken)) < len(taken):
             raise InputError(f"A column can play only one part, but you chose {some(map(repr, taken))}.")
         if not (flags.x and flags.y):
             self._choose([name for name in table.columns if name not in taken])
-        self.by = self.roles.pop("by", None)
         self._read: dict[str, np.ndarray | None] = {}
 
     def _choose(self, spare: list[str]) -> None:
@@ -58,7 +58,7 @@ class Columns:
         # A column that is mostly words is a remark if there is a better y, and a y in trouble if not.
         self.ys = self.ys or list(filter(set(numeric).__contains__, table.measured)) or numeric
         if "x" not in self.roles or not self.ys:
-            besides = " besides that of --by" * ("by" in self.roles)
+            besides = " besides that of --by" if self.by else ""
             raise InputError(
                 f"A fit needs two columns of numbers{besides}. The file has {some(map(repr, table.columns))}."
             )
@@ -71,15 +71,20 @@ class Columns:
 
     def curves(self) -> dict[str, tuple[str, Sequence[int]]]:
         """Each curve's name, with its column of y and its places in the table."""
-        if self.by is None:
+        if not self.by:
             return {y: (y, range(len(self.table.rows))) for y in self.ys}
         groups: dict[str | None, list[int]] = {}
-        for place, label in enumerate(self.table.labels(self.by)):
-            groups.setdefault(label, []).append(place)
+        named: dict[str, tuple[Any, ...]] = {}
+        for place, labels in enumerate(zip(*map(self.table.labels, self.by), strict=True)):
+            name = None if None in labels else ", ".join(map(str, labels))
+            if name is not None and named.setdefault(name, labels) != labels:
+                name = repr(labels)  # commas within the labels must not merge two groups
+            groups.setdefault(name, []).append(place)
+        columns = " or ".join(map(repr, self.by))
         if nameless := groups.pop(None, []):
-            self.table.notes.append(f"Left out because {self.by!r} is missing: {self.table.where(nameless)}.")
+            self.table.notes.append(f"Left out because {columns} is missing: {self.table.where(nameless)}.")
         if not groups:
-            raise InputError(f"Column {self.by!r} is empty, so there are no groups.")
+            raise InputError(f"Column {columns} is empty, so there are no groups.")
         return {
             f"{group}: {y}" if len(self.ys) > 1 else str(group): (y, places)
             for group, places in groups.items()

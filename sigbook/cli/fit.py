@@ -14,20 +14,27 @@ from ..files import values
 from ..files.table import Table
 from ..fitting.groups import fit_groups
 from ..fitting.one_curve import fit
-from ..fitting.plots import plot_grid
+from ..fitting.plots import MOST_PANELS
 from . import output
 from .columns import Columns, Series
+from .saving import check_outputs, save_plot
 from .wording import Wording
 
 
 def run(flags: Namespace) -> None:
-    _check_outputs(flags)
+    check_outputs(flags)
     options = {name: getattr(flags, name) for name in ("curve", "log_x", "mirror", "noise", "robust")}
     options["fixed"] = {name: _fixed_value(name, text, flags) for name, text in flags.fix}
+    if len(options["fixed"]) < len(set(flags.fix)):
+        raise InputError("--fix was given two values for the same parameter.")
     columns = Columns(flags)
     table, curves = columns.table, columns.curves()
     if flags.share and (flags.cumulative or len(curves) < 2):
         raise InputError("--share needs several curves (see --by), and does not work with --cumulative.")
+    if flags.plot and not flags.share and len(curves) > MOST_PANELS:
+        raise InputError(
+            f"--plot draws up to {MOST_PANELS} curves, and there are {len(curves)}. Leave it out."
+        )
 
     series, fits, errors = {}, {}, {}
     for name, (y, places) in tqdm(curves.items(), unit=" curves", delay=2, leave=False, disable=None):
@@ -70,7 +77,7 @@ def run(flags: Namespace) -> None:
         wordings = {name: Wording(table, series[name].places, details=False) for name in fits}
         text = output.as_table(records, fits, wordings)
     if flags.plot:
-        _save_plot(joint if flags.share else fits[name] if single else fits, flags.plot)
+        save_plot(joint if flags.share else fits[name] if single else fits, flags.plot)
     if flags.csv == "-":
         text = output.as_csv(records).rstrip("\n")
     elif flags.csv:  # Excel needs the byte-order mark to know that this is UTF-8
@@ -78,21 +85,6 @@ def run(flags: Namespace) -> None:
     for note in dict.fromkeys(table.notes):
         print(note, file=sys.stderr)
     print(output.as_json(records, single) if flags.json else text)
-
-
-def _check_outputs(flags: Namespace) -> None:
-    if flags.json and flags.csv == "-":
-        raise InputError("--json and --csv cannot both print. Give --csv the name of a file.")
-    paths = [Path(path) for path in (flags.plot, flags.csv) if path not in (None, "-")]
-    for path in paths:
-        if path.exists() and path.samefile(flags.file):
-            raise InputError(f"{path} is the input, which is never overwritten. Choose another name.")
-        if not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
-    if flags.plot and flags.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot needs a name that ends in .png, .pdf or .svg, not {flags.plot.name!r}.")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("--plot and --csv need different files.")
 
 
 def _fixed_value(name: str, text: str, flags: Namespace) -> Any:
@@ -117,14 +109,3 @@ def _fit_together(
         return fit_groups(groups=groups, shared=shared, **arguments, **options), places
     except ValueError as error:
         raise InputError(Wording(table, places).error(error)) from None
-
-
-def _save_plot(fitted: Any, path: Path) -> None:
-    import matplotlib
-
-    from ..style import look
-
-    matplotlib.use("agg")
-    with look():
-        figure = plot_grid(fitted) if isinstance(fitted, dict) else fitted.plot().figure
-        figure.savefig(path, dpi=200)

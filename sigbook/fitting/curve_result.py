@@ -1,6 +1,7 @@
 """What the fit of an S-curve can tell you beyond any other fit: the x for a given y, and a bootstrap."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,7 @@ class CurveFit(Fit):
             raise InputError(
                 "The residuals are correlated, so resampling them one by one would understate the error."
             )
-        if count < 1:
-            raise InputError(f"count must be at least 1, not {count!r}.")
-        samples = resample(self._source.kept, self._fitted()[:, None], self._estimate, count, seed)
+        if not (isinstance(count, Real) and count >= 1 and float(count).is_integer()):
+            raise InputError(f"count must be a whole number, at least 1, not {count!r}.")
+        samples = resample(self._source.kept, self._fitted()[:, None], self._estimate, int(count), seed)
         return estimate_columns(samples, replace(self._settings, independent=True))

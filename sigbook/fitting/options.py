@@ -71,7 +71,8 @@ def one_series(
         y = y / weights
     if not cumulative:  # running totals may start anywhere, and are checked as they become increments
         _check_possible(y, used, noise)
-    return Readings(x, y[:, None], weights[:, None], noise, epoch).rows(used), used
+    # Indexing copies, so the fit owns its data whatever the caller later does to the table.
+    return Readings(x[used], y[used, None], weights[used, None], noise, epoch), used
 
 
 def weights_or_trials(weights: Any, trials: Any) -> tuple[str, Any]:

@@ -61,6 +61,8 @@ class Units:
         x, epoch = inputs.days(x)
         if (epoch is None) != (self.epoch is None):
             raise InputError("x must be dates if the fit's x were dates, and numbers if they were numbers.")
+        if epoch is not None and self.epoch is not None and (epoch.tz is None) != (self.epoch.tz is None):
+            raise InputError("x must have a time zone if the fit's x had one, and none if they had none.")
         x = inputs.numbers(x, "x")
         if self.log_x and (x < 0).any():
             raise InputError("This curve is fitted on a log axis, so x cannot be negative.")

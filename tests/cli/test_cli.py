@@ -269,3 +269,45 @@ def test_the_hint_about_doses_names_the_flag(run, saved):
     for more in ["--y", "a"], []:
         text = run("fit", path, "--x", "dose", *more).out
         assert text.count("--log-x") == 1 and "smaller x" not in text
+
+
+@pytest.mark.parametrize(
+    ("flag", "name"),
+    [
+        ("--csv", "b.csv"),
+        ("--csv", "lab.xlsx"),
+        ("--plot", "a.png"),
+        ("--plot", "a.pdf"),
+        ("--plot", "a.svg"),
+    ],
+)
+def test_only_an_earlier_result_is_replaced_unasked(tmp_path, capsys, flag, name):
+    data, other = tmp_path / "data.csv", tmp_path / name
+    data.write_text("x,y\n0,0\n1,1\n2,3\n3,7\n4,9\n5,10\n", encoding="utf-8")
+    other.write_bytes(b"name,status,weight\nmouse,well,20\n")
+    command = ["fit", str(data), flag, str(other)]
+    assert main(command) == 2 and "--overwrite" in capsys.readouterr().err
+    assert other.read_bytes() == b"name,status,weight\nmouse,well,20\n"
+    assert main([*command, "--overwrite"]) == 0 and b"mouse" not in other.read_bytes()
+    assert main(command) == 0
+
+
+def test_no_repeated_flag_is_dropped(tmp_path, capsys):
+    path, groups = tmp_path / "data.tsv", [("wt", "a"), ("wt", "a, b"), ("wt, a", "b"), ("mut", "a")]
+    rows = [f"{a}\t{b}\t{x}\t{y}\n" for a, b in groups for x, y in enumerate([0, 1, 3, 7, 9, 10])]
+    path.write_text("strain\tdrug\tx\ty\n" + "".join(rows), encoding="utf-8")
+    assert main(["fit", str(path), "--by", "strain", "--by", "drug", "--json"]) == 0
+    curves = json.loads(capsys.readouterr().out)
+    assert [curve["n"] for curve in curves] == [6] * 4 and curves[0]["name"] == "wt, a"
+    for flags in ["--curve", "hill", "--curve", "probit"], ["--fix", "lower=0", "--fix", "lower=1"]:
+        assert main(["fit", str(path), *flags]) == 2 and flags[0] in capsys.readouterr().err
+
+
+def test_too_many_curves_to_plot_are_refused_before_any_is_fitted(tmp_path, capsys, monkeypatch):
+    path = tmp_path / "wide.csv"
+    pd.DataFrame({"x": range(6)} | {f"w{k}": [0, 1, 3, 7, 9, 10] for k in range(401)}).to_csv(
+        path, index=False
+    )
+    monkeypatch.setattr("sigbook.cli.fit.fit", None)
+    assert main(["fit", str(path), "--plot", str(tmp_path / "a.png")]) == 2
+    assert "up to 400" in capsys.readouterr().err

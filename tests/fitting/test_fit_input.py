@@ -81,3 +81,22 @@ def test_half_a_success_spoils_only_its_own_row():
 def test_a_list_is_no_label(fitter):
     with pytest.raises(ValueError, match="not a list"):
         fitter(range(12), range(12), [["a"], ["b", "c"]] * 6)
+
+
+def test_a_fit_owns_its_data():
+    x, y, weights = np.arange(6.0), np.array([0.0, 1, 3, 7, 9, 10]), np.ones(6)
+    fit = sb.fit(x, y, weights=weights)
+    before = fit.bootstrap(20)
+    x[0], y[3], weights[2] = -50, 500, 9
+    assert fit.bootstrap(2e1).equals(before) and fit.picture(band=False).y[3] == 7
+    with pytest.raises(ValueError, match="whole number"):
+        fit.bootstrap(2.5)
+
+
+def test_a_time_has_a_zone_just_when_the_fit_does():
+    naive, y = pd.date_range("2021-03-20", periods=6, freq="h"), [0, 1, 3, 7, 9, 10]
+    zoned = naive.tz_localize("Asia/Tokyo")
+    for known, new in (zoned, naive), (naive, zoned):
+        with pytest.raises(ValueError, match="time zone"):
+            sb.fit(known, y).predict(new)
+    assert sb.fit(zoned, y).predict(zoned.tz_convert("UTC")) == pytest.approx(sb.fit(naive, y).predict(naive))
