@@ -3,10 +3,12 @@
 import csv
 import datetime
 import io
+import re
 import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,9 @@ MAX_CELLS = 10_000_000
 SAMPLE = 1000  # the layout of a file is judged from this many rows
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]  # what spreadsheets write
 SEPARATORS = "\t;|, "  # in order of trust: "1,5;2,5" splits at commas too
+
+# In a number format: quoted text, a bracketed colour or condition, or a character that is escaped or pads.
+LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 
 Rows = dict[int, Sequence[str]]
 
@@ -116,11 +121,17 @@ def _read_workbook(content: bytes, sheet: str | None, notes: list[str]) -> Rows:
     return rows
 
 
+@lru_cache
+def _is_percent(number_format: str) -> bool:
+    """Does this format multiply by 100? Only a bare % does, and not one that is quoted or escaped."""
+    return "%" in LITERAL.sub("", number_format)
+
+
 def _cell_text(cell: Any) -> str:
     value = cell.value
     if type(value) in (int, float):
         # A cell that shows 45% holds 0.45. We read what it shows, as we would from a CSV of the same sheet.
-        return Stored(f"{100 * value:.15g}%" if cell.number_format.endswith("0%") else repr(value))
+        return Stored(f"{100 * value:.15g}%" if _is_percent(cell.number_format) else repr(value))
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"

@@ -240,3 +240,23 @@ def test_size_limits(tmp_path, read, monkeypatch):
         sb.read_table(tmp_path / "big.xlsx")
     with pytest.raises(ValueError, match="10,000,000 cells"):
         read("," * 10_000 + "\n" + "1,2\n" * 2000)
+
+
+@pytest.mark.parametrize(
+    ("number_format", "shown"),
+    [
+        *(
+            (each, 45)
+            for each in ("0%", r"0.00\ %", "0.0%_);(0.0%)", '0" "%', "[Red]0.0%;-0.0%", "#,##0.0 %")
+        ),
+        *((each, 0.45) for each in ('0.00"%"', r"0.00\%", "0.00_%", "0.00", '0.00" per 10%"')),
+    ],
+)
+def test_a_cell_is_read_as_a_percentage_just_when_it_is_shown_as_one(tmp_path, number_format, shown):
+    book = openpyxl.Workbook()
+    for row in ["x", "y"], [1, 0.45], [2, 0.45], [3, 0.45]:
+        book.active.append(row)
+    for cell in book.active["B"][1:]:
+        cell.number_format = number_format
+    book.save(tmp_path / "a.xlsx")
+    assert sb.read_table(tmp_path / "a.xlsx", ["y"])["y"].tolist() == pytest.approx([shown] * 3)
