@@ -152,7 +152,7 @@ def _contrasts(smaller: Result, larger: Result, extra: int) -> Array:
     """Gradients (P, extra) of what only the larger model can do, each with a unit variance of 1."""
     found, kept = larger._estimate, larger._source.kept
     (_, theirs), (mean, own) = smaller._at_readings(), larger._at_readings()
-    root = np.sqrt(kept.weights[:, 0] / found.pooled.weight_unit / kept.noise.variance(mean[:, None])[:, 0])
+    root = found.pooled.root_weights(kept, mean)
     in_order = np.empty_like(theirs)
     in_order[:, _order(kept)] = theirs[:, _order(smaller._source.kept)]
     own, theirs = (

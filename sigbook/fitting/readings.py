@@ -65,6 +65,10 @@ class Pooled:
     weight_unit: float  # the greatest of the user's weights
     sizes: np.ndarray  # (n, 1) or (n, B): how many readings are behind each point
 
+    def root_weights(self, readings: Readings, mean: Array) -> Array:
+        """The root (m,) of each reading's weight in one problem's cost, where the curve is `mean` (m,)."""
+        return np.sqrt(readings.weights / self.weight_unit / readings.noise.variance(mean[:, None]))[:, 0]
+
     def cost_unit(self, noise: Noise) -> Array:
         """What a scaled cost of 1 is, in the user's units. A cost is weight·residual²/variance."""
         return self.weight_unit * self.units.y_scale ** (2 - noise.power)

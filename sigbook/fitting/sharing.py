@@ -48,7 +48,7 @@ def estimate_groups(
     _judge_each(result, each_pooled, apart, layout)
     if subjects is not None:
         mean, jacobian = at_readings(result, readings, members)
-        root = np.sqrt(readings.weights / pooled.weight_unit / readings.noise.variance(mean[:, None]))[:, 0]
+        root = pooled.root_weights(readings, mean)
         misses = pooled.units.scaled("lower", readings.y[:, 0]) - mean
         allow_for_subjects(result.errors, root * jacobian, root * misses, subjects)
     return result

@@ -73,7 +73,8 @@ def estimate_population(
     dropped = [name for name in COMMON if name in variation.random and name not in best.variation.random]
     profile = Profile(best, settings.curve, doubtful=np.isin(best.start.names, dropped))
     points = best.points
-    status, lost = judge(best, profile)
+    turn = common_turn(best)
+    status, lost = judge(best, profile, turn)
 
     # Maximum likelihood divides a variance among n individuals by n, where n − 1 would make it unbiased.
     # A model that the user chose keeps the plain errors, which other programs can confirm.
@@ -94,6 +95,6 @@ def estimate_population(
         size=len(best.optimum.point),
         status=status,
         lost=lost,
-        turn=common_turn(best),
+        turn=turn,
         profile=profile,
     )

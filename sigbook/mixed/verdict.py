@@ -25,14 +25,14 @@ DEPENDENT = 2e-3  # a singular value below this, for spreads scaled to 1, is 0 b
 NO_CURVE = ("too few distinct x", "flat", "not S-shaped", "not converged")
 
 
-def judge(maximum: Maximum, profile: Profile) -> tuple[str, np.ndarray]:
+def judge(maximum: Maximum, profile: Profile, turn: Turn) -> tuple[str, np.ndarray]:
     """Return the status, and a mask of the coordinates that the data do not determine."""
     start, mean = maximum.start, maximum.mean
     panel, names = start.panel, np.array(start.names)
     everything = np.ones(len(names), bool)
     if len(np.unique(panel.t)) < len(names):
         return "too few distinct x", everything
-    if common_turn(maximum).direction.any():
+    if turn.direction.any():
         return "not S-shaped", everything
     if is_flat_when_pooled(start) and individuals_are_flat(maximum):
         return "flat", everything
